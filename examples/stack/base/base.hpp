@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stack/span.hpp>
+
+namespace stack {
+long square(int number);
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stack/base.hpp>
+
+namespace stack {
+long sum_of_squares(Span numbers);
+}

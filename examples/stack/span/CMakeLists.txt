@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.20)
+project(stack-span NONE)
+add_library(span INTERFACE)
+target_include_directories(span INTERFACE $<INSTALL_INTERFACE:include>)
+install(FILES span.hpp DESTINATION include/stack)
+install(TARGETS span EXPORT span)
+install(EXPORT span NAMESPACE stack:: FILE stack-span-config.cmake DESTINATION share/cmake/stack-span)

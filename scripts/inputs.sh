@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Source this file: it fetches the large real inputs by package name into .inputs, once.
+
+# shellcheck source=scripts/tools.sh
+. "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
+export L4T_INPUTS="$root/.inputs"
+
+# wheel_input FOLDER PYTHON PLATFORM REQUIREMENT
+wheel_input() {
+  compgen -G "$L4T_INPUTS/$1/*.whl" >/dev/null ||
+    pip download -q --no-deps --only-binary=:all: -d "$L4T_INPUTS/$1" --python-version "$2" --platform "$3" "$4"
+}
+
+# debian_input FOLDER PACKAGE...
+debian_input() {
+  local folder="$L4T_INPUTS/$1"
+  shift
+  [ -d "$folder" ] && return
+  mkdir -p "$folder.part"
+  (cd "$folder.part" && apt-get download -qq "$@") && mv "$folder.part" "$folder"
+}
+
+wheel_input pyarrow-linux-x86_64 3.11 manylinux_2_28_x86_64 pyarrow==21.0.0
+wheel_input pyarrow-linux-aarch64 3.11 manylinux_2_28_aarch64 pyarrow==21.0.0
+wheel_input pyarrow-macos-arm64 3.11 macosx_12_0_arm64 pyarrow==21.0.0
+wheel_input pyarrow-windows-x86_64 3.11 win_amd64 pyarrow==21.0.0
+wheel_input libcudf-aarch64 3.11 manylinux_2_28_aarch64 libcudf-cu12==25.10.0
+wheel_input cupy-jetpack4 3.8 manylinux2014_aarch64 cupy-cuda102==12.3.0
+debian_input mlir libmlir-16-dev libmlir-16 mlir-16-tools llvm-16-dev libllvm16

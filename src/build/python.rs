@@ -1,0 +1,110 @@
+//! Python builds through PEP 517. We call the backend ourselves, so that a cross build installs its build
+//! requirements for this machine and compiles for the target.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::environment::append;
+use super::toolchain::Toolchain;
+use super::{Folders, project, setting};
+use crate::disk::{self, slashed};
+use crate::error::{Result, Within};
+use crate::plan::Node;
+use crate::platform::Os;
+use crate::process::{Env, Program};
+use crate::recipe::keys::Build;
+use crate::resolve::{Resolver, pip};
+use crate::text::{shell_line, shell_word};
+
+/// Settings for any build that has a Python.
+pub(super) fn add_settings(
+    node: &Node,
+    toolchain: &Toolchain,
+    python: &Path,
+    folders: &Folders,
+    env: &mut Env,
+) -> Result<()> {
+    let (Some(version), Os::Linux) = (&node.python, node.target.platform_or_host().os) else { return Ok(()) };
+    let printed = Program::new(python)
+        .args(["-c", "import sys, sysconfig; print(sys.base_prefix); print(sysconfig.get_paths()['include'])"])
+        .read()?;
+    let (home, include) = printed.split_once('\n').unwrap_or_default();
+    let abi = crate::platform::tag::Abi::exact(version).to_string();
+    let flags = abi.rsplit('-').next().unwrap_or("").trim_start_matches("cp").to_string();
+    let crossed =
+        folders.work.join(format!("python/include/python{version}{}", flags.trim_start_matches(char::is_numeric)));
+    let include = if node.target.is_cross() { slashed(&crossed) } else { include.into() };
+    let suffix = if node.keys.abi3 {
+        ".abi3.so".into()
+    } else {
+        format!(".cpython-{flags}-{}.so", node.target.platform_or_host().triplet())
+    };
+    let own_map = if home == "/usr" { String::new() } else { toolchain.path_map(home.as_ref(), "python") };
+    // setuptools drops its own optimisation flags when CFLAGS is set.
+    for name in ["CFLAGS", "CXXFLAGS"] {
+        env.insert(
+            name.into(),
+            format!("-O2 -DNDEBUG -I{include} {own_map} {}", env.get(name).map_or("", String::as_str)),
+        );
+    }
+    // A Python's own link line may hold its install folder as a search path.
+    append(env, "LDSHARED", &format!("{} -shared", toolchain.cc));
+    append(env, "LDCXXSHARED", &format!("{} -shared", toolchain.cxx));
+    env.extend([("PYTHON_INCLUDE_DIR".into(), include), ("EXT_SUFFIX".into(), suffix.clone())]);
+    env.extend(node.target.is_cross().then(|| ("SETUPTOOLS_EXT_SUFFIX".into(), suffix)));
+    Ok(())
+}
+
+/// The build's commands. They leave a wheel in the work folder's `wheel/`.
+pub(super) fn script(
+    resolver: &Resolver,
+    node: &Node,
+    build: &Build,
+    settings: &BTreeMap<String, Value>,
+    env: &Env,
+    folders: &Folders,
+) -> Result<String> {
+    let project = project(build, folders);
+    let file = Path::new(&project).join("pyproject.toml");
+    let text = if file.is_file() { crate::text::decode(&fs_err::read(&file)?)?.0 } else { String::new() };
+    if text.is_empty() && !Path::new(&project).join("setup.py").is_file() {
+        bail!("the sources of {node} hold no pyproject.toml and no setup.py"; "name the project's folder under `folder`");
+    }
+    let document: toml_edit::DocumentMut =
+        text.parse().map_err(|error| problem!("{error}")).within("pyproject.toml")?;
+    let key = |name: &str| document.get("build-system").and_then(|table| table.get(name));
+    let list = |name: &str| {
+        key(name)
+            .and_then(|item| item.as_array())
+            .map(|items| items.iter().filter_map(|item| item.as_str().map(String::from)).collect::<Vec<_>>())
+    };
+    let mut python = env["PYTHON"].clone();
+    let mut commands = vec![format!("cd {}", shell_word(&project))];
+    let mut install = None;
+    if build.isolation != Some(false) {
+        let (inner, pip) = pip::venv(python.as_ref(), &folders.work.join("venv"))?;
+        install = Some(pip()?.args(["install", "--quiet"]).args(pip::index_flags(&resolver.indexes)).words());
+        commands.extend(inner.parent().map(|bin| format!("export PATH={}:\"$PATH\"", shell_word(&slashed(bin)))));
+        python = slashed(&inner);
+    }
+    let platform = node.target.platform.filter(|platform| platform.os == Os::Linux && node.target.is_cross());
+    let job = json!({
+        "backend": key("build-backend").and_then(|item| item.as_str()).unwrap_or("setuptools.build_meta:__legacy__"),
+        "backend_path": list("backend-path").unwrap_or_default(),
+        "requires": list("requires").unwrap_or(vec!["setuptools>=40.8.0".into()]),
+        "install": install,
+        "settings": settings.iter().map(|(name, value)| (name, if value.is_boolean() { value.to_string() } else { setting(value) })).collect::<BTreeMap<_, _>>(),
+        "siblings": env["SP_DIR"],
+        "platform": platform.map(|platform| platform.to_string()),
+        "out": slashed(&folders.work.join("wheel")),
+    });
+    let (driver, job_file) = (folders.work.join("pep517/driver.py"), folders.work.join("pep517/job.json"));
+    disk::write(&driver, include_str!("../../templates/pep517_driver.py"))?;
+    disk::write(&job_file, job.to_string())?;
+    commands.extend(
+        ["requirements", "wheel"].map(|step| shell_line([&python, &slashed(&driver), &slashed(&job_file), step])),
+    );
+    Ok(commands.join("\n"))
+}

@@ -1,0 +1,64 @@
+//! Whole trees in the cache: unpacked archives, checkouts, build results and edited files.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Area, Cache, key};
+use crate::archive::pack::{Item, Listing, PackWriter};
+use crate::archive::unpack::unpack;
+use crate::digest::Sha256;
+use crate::disk::{self, Stamp};
+use crate::error::{Result, Within};
+use crate::tree::{Blob, Tree};
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    stamp: Stamp,
+    listing: Listing,
+}
+
+impl Cache {
+    /// The tree under a key, made by `fill` if it is absent or damaged.
+    pub fn tree(&self, area: Area, key: Sha256, fill: impl FnOnce(&mut PackWriter) -> Result<()>) -> Result<Tree> {
+        let (pack, _lock) = (self.path(area, key), self.lock(key)?);
+        if let Some(tree) = self.sound_tree(area, key, &pack) {
+            return Ok(tree);
+        }
+        let scratch = self.scratch()?;
+        let mut writer = PackWriter::create(&scratch.join("pack"))?;
+        fill(&mut writer)?;
+        let listing = writer.finish()?;
+        disk::create_parent(&pack)?;
+        fs_err::rename(scratch.join("pack"), &pack)?;
+        let stored = Stored { stamp: Stamp::of_file(&pack)?, listing };
+        self.remember(area, key, &stored)?;
+        stored.listing.tree(&pack, true)
+    }
+
+    /// Contents are read again only if the file's stamp has changed, as it does when a CI cache is restored.
+    fn sound_tree(&self, area: Area, key: Sha256, pack: &Path) -> Option<Tree> {
+        let (Stored { stamp, listing }, now) = (self.recall(area, key)?, Stamp::of_file(pack).ok()?);
+        let tree = listing.tree(pack, stamp == now).ok()?;
+        if stamp != now {
+            let intact = listing.0.par_iter().all(|(name, item)| match (item, tree.file(name)) {
+                (Item::File { sha256, .. }, Some(file)) => file.blob.sha256().is_ok_and(|found| found == *sha256),
+                _ => true,
+            });
+            intact.then(|| self.remember(area, key, &Stored { stamp: now, listing }))?.ok()?;
+        }
+        Some(tree)
+    }
+
+    pub fn unpacked(&self, archive: &Blob, name: &str) -> Result<Tree> {
+        if let Some((path, _)) = archive.whole_file().filter(|_| archive.known_sha256().is_none()) {
+            archive.learn_sha256(self.sha256(path)?);
+        }
+        self.tree(Area::Sources, key(&("unpacked", archive.identity()?)), |pack| unpack(archive, pack)).within(name)
+    }
+
+    pub fn unpacked_file(&self, archive: &Path, name: &str) -> Result<Tree> {
+        self.unpacked(&*Blob::of_file(archive)?, name)
+    }
+}

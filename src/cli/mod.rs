@@ -1,0 +1,127 @@
+//! From arguments to a pipeline, and from its result to the exit status.
+
+mod args;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::args::{CacheAction, Cli, Command, Publishing, Selection, Shared};
+use crate::error::Result;
+use crate::pipeline::cut::{self, Steps};
+use crate::pipeline::{self, Options, consume, edit, inspect, preview, release};
+use crate::plan::Choices;
+use crate::platform::Target;
+use crate::process;
+use crate::publish::checks::Allowances;
+use crate::timestamp::Timestamp;
+use crate::ui::Ui;
+
+pub fn main() -> ExitCode {
+    let Cli { command, shared } = Cli::parse();
+    process::stop_children_on_interrupt();
+    let ui = Ui::new(shared.json);
+    match options(&command, shared, &ui).and_then(|options| run(command, &options, &ui)) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(problem) => {
+            let status = if problem.usage { 2 } else { 1 };
+            ui.fail(problem);
+            ExitCode::from(status)
+        }
+    }
+}
+
+fn options<'a>(command: &Command, shared: Shared, ui: &'a Ui) -> Result<Options<'a>> {
+    let selection = match command {
+        Command::Plan { selection, .. } | Command::Build { selection, .. } | Command::Cut { selection, .. } => {
+            selection.clone()
+        }
+        Command::Lock { package } => Selection { package: package.clone(), ..Selection::default() },
+        _ => Selection::default(),
+    };
+    let publishing = match command {
+        Command::Cut { publishing, .. } | Command::Publish { publishing, .. } => publishing.clone(),
+        Command::Prune { site, .. } => Publishing { site: site.clone(), ..Publishing::default() },
+        Command::Site { dir } => Publishing { site: Some(dir.clone()), ..Publishing::default() },
+        _ => Publishing::default(),
+    };
+    let threads = shared.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+    let read = |path: &str| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
+    let source_date = std::env::var_os("SOURCE_DATE_EPOCH").filter(|value| !value.is_empty());
+    let choices = Choices {
+        targets: shared.target,
+        formats: shared.format,
+        packages: selection.package,
+        revs: selection.rev.into_iter().collect(),
+        repository: shared.repo,
+        nightly: shared.nightly,
+        host: Target::detect(&read("/etc/nv_tegra_release"), &read("/proc/device-tree/compatible")),
+        source_date: source_date
+            .map(|value| Timestamp::from_source_date_epoch(&value.to_string_lossy()))
+            .transpose()?,
+    };
+    Ok(Options {
+        report: ui,
+        recipe: shared.recipe,
+        out: shared.out,
+        choices,
+        threads,
+        no_cache: shared.no_cache,
+        locked: selection.locked,
+        strict: shared.strict,
+        dry_run: shared.dry_run,
+        allow: Allowances { partial: publishing.partial, dirty: publishing.allow_dirty },
+        site: publishing.site,
+    })
+}
+
+/// False where the command worked, and its answer is "no".
+fn run(command: Command, options: &Options, ui: &Ui) -> Result<bool> {
+    match command {
+        Command::Init { dir } => ui.show(&edit::init(options, &dir)?),
+        Command::Plan { tag, .. } => ui.show(&preview::plan(options, tag.as_deref())?),
+        Command::Build { host_tools, .. } => {
+            ui.finish(&cut::cut(options, Steps { host_tools, ..Steps::default() })?)?
+        }
+        Command::Cut { no_publish, no_test, .. } => {
+            ui.finish(&cut::cut(options, Steps { test: !no_test, publish: !no_publish, host_tools: false })?)?
+        }
+        Command::Test { dir } => ui.finish(&cut::test(options, &dir)?)?,
+        Command::Publish { dirs, .. } => ui.finish(&release::publish(options, &dirs)?)?,
+        Command::Inspect { path } => {
+            let inspection = inspect::inspect(options, &path)?;
+            ui.show(&inspection);
+            return Ok(inspection.verdicts.iter().all(|verdict| verdict.runs));
+        }
+        Command::Download { specs, from, python, no_deps, pre, unpack, host_tools, print_pip } => {
+            let request = consume::Request { specs, from, python, no_deps, prereleases: pre, unpack, host_tools };
+            if print_pip {
+                ui.show(&consume::pip_lines(options, &request)?)
+            } else {
+                ui.show(&consume::download(options, &request)?)
+            }
+        }
+        Command::Pin { names, from } => ui.show(&edit::pin(options, &names, &from)?),
+        Command::Bump { to } => ui.show(&edit::bump(options, &to)?),
+        Command::Lock { .. } => ui.show(&preview::lock(options)?),
+        Command::Verify { source } => ui.show(&release::verify(options, &source)?),
+        Command::Prune { keep, tag, .. } => ui.show(&release::prune(options, keep as usize, tag)?),
+        Command::Site { dir } => {
+            ui.show(&release::site(options).map(|()| vec![crate::disk::text(&dir.join("index.html"))])?)
+        }
+        Command::Ci { check } => ui.show(&edit::ci(options, check)?),
+        Command::Cache { action: CacheAction::Path } => {
+            ui.show(&vec![crate::disk::text(&crate::cache::Cache::open(true)?.root)])
+        }
+        Command::Cache { action } => ui.show(&pipeline::cache(action == CacheAction::Clean && !options.dry_run)?),
+        Command::Schema => ui.print(&crate::text::json(&crate::recipe::schema::json_schema())),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "l4trelease", &mut script);
+            ui.print(&String::from_utf8_lossy(&script));
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,198 @@
+//! The one shape of every error and warning: what is wrong, where, and what to do.
+
+use std::fmt;
+
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// A line of a recipe.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Place {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Parts {
+    pub message: String,
+    pub details: Vec<String>,
+    pub help: Option<String>,
+    pub place: Option<Place>,
+    /// The call or the recipe is wrong, which is exit status 2.
+    #[serde(skip)]
+    pub usage: bool,
+    /// Other errors that the same run found.
+    #[serde(skip)]
+    pub more: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Problem(Box<Parts>);
+
+impl Problem {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Parts { message: message.into(), ..Parts::default() }))
+    }
+
+    pub fn detail(mut self, detail: impl Into<String>) -> Self {
+        self.0.details.extend(detail.into().lines().map(String::from));
+        self
+    }
+
+    pub fn details(self, details: impl IntoIterator<Item = String>) -> Self {
+        details.into_iter().fold(self, Self::detail)
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Blames a line of the recipe, unless one is blamed already.
+    pub fn at(self, place: Place) -> Self {
+        self.near(place).usage()
+    }
+
+    /// Points at a line of the recipe without calling the recipe wrong.
+    pub fn near(mut self, place: Place) -> Self {
+        self.0.place.get_or_insert(place);
+        self
+    }
+
+    pub fn usage(mut self) -> Self {
+        self.0.usage = true;
+        self
+    }
+
+    /// Says what the problem belongs to, ahead of its message.
+    pub fn within(mut self, subject: impl fmt::Display) -> Self {
+        let subject = subject.to_string();
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self.0.more = self.0.more.into_iter().map(|problem| problem.within(&subject)).collect();
+        self
+    }
+
+    /// This problem and those that travel with it.
+    pub fn flatten(mut self) -> Vec<Problem> {
+        let more = std::mem::take(&mut self.0.more);
+        std::iter::once(self).chain(more.into_iter().flat_map(Self::flatten)).collect()
+    }
+
+    /// Fails with all the problems at once, if there is any.
+    pub fn all(problems: impl IntoIterator<Item = Problem>) -> Result<()> {
+        let mut problems = distinct(problems.into_iter().flat_map(Self::flatten)).into_iter();
+        let Some(mut first) = problems.next() else { return Ok(()) };
+        first.0.more.extend(problems);
+        Err(first)
+    }
+}
+
+pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = Vec::new();
+    for item in items {
+        if !seen.contains(&item) {
+            seen.push(item);
+        }
+    }
+    seen
+}
+
+impl std::ops::Deref for Problem {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        if let Some(place) = &self.place {
+            write!(f, "\n  --> {}:{}:{}\n  {} | {}", place.file, place.line, place.column, place.line, place.text)?;
+        }
+        for detail in &self.details {
+            write!(f, "\n  {detail}")?;
+        }
+        self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl From<std::io::Error> for Problem {
+    fn from(error: std::io::Error) -> Self {
+        match error.downcast::<Problem>() {
+            Ok(problem) => problem,
+            Err(error) if error.kind() == std::io::ErrorKind::StorageFull => {
+                Self::new(error.to_string()).help("free some disk space, or point --out and L4TRELEASE_CACHE elsewhere")
+            }
+            Err(error) => Self::new(error.to_string()),
+        }
+    }
+}
+
+impl From<Problem> for std::io::Error {
+    fn from(problem: Problem) -> Self {
+        Self::other(problem)
+    }
+}
+
+macro_rules! from_foreign {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Problem {
+            fn from(error: $error) -> Self {
+                Self::new(error.to_string())
+            }
+        }
+    )*};
+}
+from_foreign!(serde_json::Error, zip::result::ZipError, object::Error, url::ParseError);
+
+macro_rules! problem {
+    ($($format:tt)*) => { $crate::error::Problem::new(format!($($format)*)) };
+}
+
+/// Returns an error: `bail!("what {x}")`, or `bail!("what"; "help {y}")`.
+macro_rules! bail {
+    ($message:literal $(, $arg:expr)* ; $($help:tt)+) => {
+        return Err(problem!($message $(, $arg)*).help(format!($($help)+)))
+    };
+    ($($format:tt)*) => { return Err(problem!($($format)*)) };
+}
+
+pub trait Within<T> {
+    fn within(self, subject: impl fmt::Display) -> Result<T>;
+}
+
+impl<T, E: Into<Problem>> Within<T> for Result<T, E> {
+    fn within(self, subject: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| error.into().within(subject))
+    }
+}
+
+/// Help for a word that is none of the known ones.
+pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let word = word.to_lowercase().replace('_', "-");
+    let scored = known.iter().map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase().replace('_', "-")), name));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((score, name)) if score > 0.8 => format!("did you mean `{name}`?"),
+        Some(_) => format!("choose from {}", some_of(&known, 40)),
+        None => "there is nothing to choose from".into(),
+    }
+}
+
+/// The first few of a list, and a count of the rest.
+pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.len().saturating_sub(most) {
+        0 => items.join(", "),
+        rest => format!("{} and {rest} more", items[..most].join(", ")),
+    }
+}
+
+pub fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    some_of(items, usize::MAX)
+}

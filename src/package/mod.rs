@@ -1,0 +1,104 @@
+//! Writes one laid-out, relocated and audited package, and describes it for the manifest.
+
+pub mod about;
+pub mod conda;
+mod loader;
+mod reuse;
+pub mod wheel;
+
+use std::path::{Path, PathBuf};
+
+use crate::audit::needs::{Needed, Supplier};
+use crate::audit::tag::Floor;
+use crate::binary::loader::Installed;
+use crate::manifest::{Artifact, Test};
+use crate::plan::Node;
+use crate::platform::{Format, libraries};
+use crate::resolve::metadata::Extras;
+use crate::staged::Staged;
+use crate::tree::path;
+use crate::{audit, binary};
+
+/// Everything that goes into a package.
+pub struct Contents<'a> {
+    pub node: &'a Node,
+    pub staged: &'a Staged,
+    pub about: &'a about::About,
+    pub laid: &'a Installed,
+    pub needs: &'a [Needed],
+    /// `None` where the package is for every platform.
+    pub floor: Option<Floor>,
+    /// The siblings that it depends on, laid out in the same format.
+    pub siblings: &'a [Installed],
+}
+
+pub struct Folders<'a> {
+    /// Where an earlier run may have left the same package.
+    pub finished: &'a Path,
+    /// Where a new one is written.
+    pub partial: &'a Path,
+}
+
+pub struct Made {
+    pub artifact: Artifact,
+    pub path: PathBuf,
+}
+
+impl Contents<'_> {
+    /// What both formats record for `inspect` and for the indexes.
+    fn extras(&self) -> Extras {
+        let supplied = self.needs.iter().filter_map(|needed| match &needed.supplier {
+            Supplier::Dependency { package, .. } => Some((needed.library.clone(), Some(package.clone()))),
+            Supplier::External => Some((needed.library.clone(), None)),
+            _ => None,
+        });
+        Extras {
+            label: self.node.target.label.clone(),
+            shared: self.node.target.platform.is_none(),
+            supplied: supplied.collect(),
+            ..Extras::default()
+        }
+    }
+
+    /// What all formats say alike.
+    fn artifact(&self, format: Format, file: String, written: &reuse::Written) -> Artifact {
+        let (node, tree) = (self.node, &self.staged.tree);
+        let gpus = audit::gpu::summary(
+            &binary::all(tree).map(|(_, binary)| binary).filter(|binary| !binary.gpu.is_empty()).collect::<Vec<_>>(),
+        );
+        let gpus = gpus
+            .map_or(Vec::new(), |code| if node.target.gpus.is_empty() { code.gpus } else { node.target.gpus.clone() });
+        let holds_toolkit =
+            node.is_toolkit() || binary::all(tree).any(|(name, _)| libraries::is_toolkit(path::name(name)));
+        let external =
+            self.needs.iter().filter(|needed| matches!(needed.supplier, Supplier::External | Supplier::Nothing));
+        Artifact {
+            file,
+            sha256: written.sha256,
+            size: written.size,
+            package: node.name.clone(),
+            name: node.wheel_name.clone(),
+            version: node.wheel_version().to_string(),
+            format,
+            platform: String::new(),
+            targets: vec![node.target.name.clone()],
+            label: node.target.label.clone(),
+            shared: node.target.platform.is_none(),
+            depends: Vec::new(),
+            siblings: self.siblings.iter().map(|sibling| sibling.name.clone()).collect(),
+            requires_python: self.about.requires_python.clone(),
+            python: self.staged.abi.python().map(ToString::to_string),
+            summary: self.about.summary.clone(),
+            gpus: gpus.iter().map(ToString::to_string).collect(),
+            slimmed: self.staged.slimmed,
+            needs_nvidia_license: holds_toolkit && !self.about.accepts_nvidia_license,
+            record: None,
+            test: Test {
+                commands: node.keys.test.clone(),
+                gpu_commands: node.keys.gpu_test.clone(),
+                external: external.map(|needed| needed.library.clone()).collect(),
+                ..Test::default()
+            },
+        }
+    }
+}

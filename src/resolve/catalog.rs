@@ -1,0 +1,253 @@
+//! The files that a source offers: a folder, a simple index, a page of links, a conda channel or a GitHub release.
+
+use std::path::Path;
+
+use serde_json::Value;
+use url::Url;
+
+use crate::context::Context;
+use crate::digest::Sha256;
+use crate::disk;
+use crate::error::{Result, Within};
+use crate::github::{Asset, GitHub, Release, labelled_tag};
+use crate::manifest::{self, Manifest};
+use crate::net::{self, Address, Page};
+use crate::platform::{Format, Target};
+use crate::repodata::{self, Repodata};
+use crate::text::url_file_name;
+
+#[derive(Clone)]
+pub struct Offer {
+    pub file: String,
+    pub address: Address,
+    pub sha256: Option<Sha256>,
+    pub requires_python: Option<String>,
+    pub yanked: bool,
+    /// Its METADATA is served beside it (PEP 658).
+    pub has_metadata: bool,
+    /// A conda package's record.
+    pub record: Option<Value>,
+    /// What a manifest says of it.
+    pub artifact: Option<manifest::Artifact>,
+}
+
+impl Offer {
+    fn new(file: String, address: Address) -> Self {
+        Self {
+            file,
+            address,
+            sha256: None,
+            requires_python: None,
+            yanked: false,
+            has_metadata: false,
+            record: None,
+            artifact: None,
+        }
+    }
+
+    fn described_by(self, manifests: &[Manifest]) -> Self {
+        let Some(artifact) = manifests.iter().flat_map(|manifest| &manifest.files).find(|file| file.file == self.file)
+        else {
+            return self;
+        };
+        Self {
+            sha256: Some(artifact.sha256),
+            requires_python: artifact.requires_python.clone(),
+            record: artifact.record.clone(),
+            artifact: Some(artifact.clone()),
+            ..self
+        }
+    }
+}
+
+pub struct Catalog {
+    pub name: String,
+    /// Where project pages and repodata may be.
+    base: Option<Url>,
+    /// The files that are listed in one place.
+    flat: Vec<Offer>,
+}
+
+/// Splits `OWNER/REPO@TAG`.
+pub fn release_of(source: &str) -> Option<(&str, &str)> {
+    source
+        .split_once('@')
+        .filter(|(repository, _)| regex!(r"^[\w.-]+/[\w.-]+$").is_match(repository) && !Path::new(source).exists())
+}
+
+/// The manifests among a release's assets: one, or one for each version under a rolling tag.
+pub fn manifests_of(github: &GitHub, release: &Release, assets: &[Asset]) -> Result<Vec<(Asset, Manifest)>> {
+    let named =
+        assets.iter().filter(|asset| asset.is_whole() && regex!(r"^manifest(-.+)?\.json$").is_match(&asset.name));
+    let read = crate::parallel::map(super::AT_ONCE, named, |asset| {
+        let body = github.address(release, asset).required_page()?.body;
+        // Other tools publish files of this name too.
+        let is_ours = serde_json::from_slice::<Value>(&body)
+            .is_ok_and(|json| json["format_version"].is_u64() && json["tag"].is_string());
+        is_ours.then(|| Ok((asset.clone(), Manifest::parse(&body).within(&asset.name)?))).transpose()
+    })?;
+    Ok(read.into_iter().flatten().collect())
+}
+
+impl Catalog {
+    pub fn open(cx: &Context, source: &str, target: &Target) -> Result<Self> {
+        if let Some((repository, tag)) = release_of(source) {
+            return Ok(Self {
+                name: source.into(),
+                base: None,
+                flat: of_release(&GitHub::new(repository.parse()?, cx.report)?, tag, target)?,
+            });
+        }
+        let base =
+            if source.contains("://") { Url::parse(source).within(source)? } else { net::file_url(source.as_ref())? };
+        let flat = match Address::from(base.clone()).local_path() {
+            Some(path) if path.is_dir() => of_folder(&path)?,
+            Some(path) if !path.exists() => {
+                bail!("{source} is not there"; "give a folder, an address or OWNER/REPO@TAG")
+            }
+            _ => Vec::new(),
+        };
+        Ok(Self { name: net::shown(&base), base: Some(base).filter(|_| flat.is_empty()), flat })
+    }
+
+    /// A project's page, or else the page of links at the address itself.
+    pub fn wheels(&self, name: &str) -> Result<Vec<Offer>> {
+        let mut offers = self.flat.clone();
+        if let Some(base) = &self.base {
+            let accept = Some("application/vnd.pypi.simple.v1+json, text/html;q=0.5, */*;q=0.1");
+            for url in [net::below(base, &format!("{name}/")), base.clone()] {
+                // Object stores answer "forbidden" for a page that is not there.
+                match (Address { accept, ..url.clone().into() }).page() {
+                    Ok(Some(page)) if offers.is_empty() => offers = links(&page)?,
+                    Err(problem) if url == *base => return Err(problem),
+                    _ => {}
+                }
+                if !offers.is_empty() {
+                    break;
+                }
+            }
+        }
+        offers.retain(|offer| {
+            Format::of_file(&offer.file) == Some(Format::Wheel)
+                && crate::platform::name_in(offer.file.split('-').next().unwrap_or("")) == name
+        });
+        Ok(offers)
+    }
+
+    /// The simple index in which pip finds a project of this source, if there is one.
+    pub fn index_for(&self, name: &str, target: &Target) -> Option<Url> {
+        let own = if target.label.is_some() { format!("{}/simple", target.name) } else { "simple".into() };
+        let beside = self.flat.first().and_then(|offer| offer.address.url.join(&own).ok());
+        let has_page =
+            |index: &Url| Address::from(net::below(index, &format!("{name}/"))).page().is_ok_and(|page| page.is_some());
+        self.base.clone().into_iter().chain(beside).find(has_page)
+    }
+
+    pub fn conda_packages(&self, target: &Target) -> Result<Vec<Offer>> {
+        let mut offers = self.flat.clone();
+        if let Some(base) = &self.base {
+            for subdir in crate::error::distinct([target.subdir(), "noarch".into()]) {
+                offers.extend(of_subdir(&net::below(base, &format!("{subdir}/")))?);
+            }
+            if offers.is_empty() {
+                offers = Address::from(base.clone()).page()?.map(|page| links(&page)).transpose()?.unwrap_or_default();
+            }
+        }
+        offers.retain(|offer| Format::of_file(&offer.file).is_some_and(Format::is_conda));
+        Ok(offers)
+    }
+}
+
+fn of_folder(folder: &Path) -> Result<Vec<Offer>> {
+    let manifests: Vec<Manifest> = Manifest::load(folder).into_iter().collect();
+    let packages = disk::children(folder).into_iter().filter(|path| Format::of_file(&disk::file_name(path)).is_some());
+    packages
+        .map(|path| Ok(Offer::new(disk::file_name(&path), net::file_url(&path)?.into()).described_by(&manifests)))
+        .collect()
+}
+
+fn of_release(github: &GitHub, tag: &str, target: &Target) -> Result<Vec<Offer>> {
+    let (mut offers, mut manifests, mut found) = (Vec::<Offer>::new(), Vec::new(), false);
+    for tag in crate::error::distinct([labelled_tag(target.label.as_deref(), tag), tag.into()]) {
+        let Some(release) = github.published(&tag)? else { continue };
+        found = true;
+        let assets = github.assets(&release)?;
+        manifests.extend(manifests_of(github, &release, &assets)?.into_iter().map(|(_, manifest)| manifest));
+        for asset in assets.iter().filter(|asset| asset.is_whole()) {
+            if !offers.iter().any(|offer| offer.file == asset.name) {
+                offers.push(Offer {
+                    sha256: asset.sha256(),
+                    ..Offer::new(asset.name.clone(), github.address(&release, asset))
+                });
+            }
+        }
+    }
+    if !found {
+        bail!("{} has no published release `{tag}`", github.web.repository; "check the tag; a private repository needs GITHUB_TOKEN");
+    }
+    Ok(offers.into_iter().map(|offer| offer.described_by(&manifests)).collect())
+}
+
+/// The files on a page of a simple index (PEP 503 or 691), or on any page of links.
+pub fn links(page: &Page) -> Result<Vec<Offer>> {
+    let offer = |link: &str| {
+        let mut url = page.url.join(link).ok().filter(|url| url.scheme() != "file" || page.url.scheme() == "file")?;
+        let sha256 = url.fragment().and_then(|fragment| fragment.strip_prefix("sha256=")?.parse().ok());
+        url.set_fragment(None);
+        let file = url_file_name(&url);
+        Format::of_file(&file).map(|_| Offer { sha256, ..Offer::new(file, url.into()) })
+    };
+    if page.is_json {
+        let json: Value = serde_json::from_slice(&page.body).within(net::shown(&page.url))?;
+        let is_set = |value: &Value| !matches!(value, Value::Null | Value::Bool(false));
+        let files = json["files"].as_array().into_iter().flatten().filter_map(|file| {
+            Some(Offer {
+                sha256: file["hashes"]["sha256"].as_str().and_then(|hash| hash.parse().ok()),
+                requires_python: file["requires-python"].as_str().map(String::from),
+                yanked: is_set(&file["yanked"]),
+                has_metadata: is_set(&file["core-metadata"]),
+                ..offer(file["url"].as_str()?)?
+            })
+        });
+        return Ok(files.collect());
+    }
+    let html = String::from_utf8_lossy(&page.body);
+    let anchors = regex!(r#"(?i)<a\s((?:"[^"]*"|'[^']*'|[^'">])*)>"#).captures_iter(&html).filter_map(|anchor| {
+        let attributes: Vec<_> =
+            regex!(r#"([\w-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+)))?"#).captures_iter(&anchor[1]).collect();
+        let get = |name: &str| {
+            let found = attributes.iter().find(|found| found[1].eq_ignore_ascii_case(name))?;
+            Some(
+                html_escape::decode_html_entities(
+                    found.iter().skip(2).flatten().next().map_or("", |value| value.as_str()),
+                )
+                .into_owned(),
+            )
+        };
+        Some(Offer {
+            requires_python: get("data-requires-python"),
+            yanked: get("data-yanked").is_some(),
+            has_metadata: get("data-core-metadata").is_some(),
+            ..offer(&get("href")?)?
+        })
+    });
+    Ok(anchors.collect())
+}
+
+/// The packages of one subdir of a channel.
+fn of_subdir(subdir: &Url) -> Result<Vec<Offer>> {
+    let page = |name| Address::from(net::below(subdir, name)).page();
+    let Some(page) =
+        page("repodata.json.zst").ok().flatten().map_or_else(|| page("repodata.json"), |page| Ok(Some(page)))?
+    else {
+        return Ok(Vec::new());
+    };
+    let listed = Repodata::parse(&page.body).within(net::shown(subdir))?;
+    let base = listed.base_url.and_then(|base| subdir.join(&base).ok()).unwrap_or(subdir.clone());
+    let offers = listed.records.into_iter().map(|(file, record)| Offer {
+        sha256: repodata::sha256_in(&record),
+        record: Some(record),
+        ..Offer::new(file.clone(), net::below(&base, &crate::text::url_segment(&file)).into())
+    });
+    Ok(offers.collect())
+}

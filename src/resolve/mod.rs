@@ -1,0 +1,212 @@
+//! From a spec and a target to files on this machine, through the lock and the cache.
+
+mod apt;
+pub mod catalog;
+pub mod conda;
+pub mod git;
+pub mod metadata;
+mod nvidia;
+pub mod pip;
+pub mod requirement;
+pub mod solve;
+pub mod store;
+pub mod tools;
+
+use std::path::PathBuf;
+
+pub use apt::AptRepository;
+use serde::Serialize;
+pub use store::Fetched;
+use url::Url;
+
+use self::catalog::Catalog;
+use crate::cache::{Area, key};
+use crate::context::Context;
+use crate::digest::Sha256;
+use crate::error::{Problem, Result, list};
+use crate::lock::{Lock, Locked, Resolved};
+use crate::platform::Target;
+use crate::version::Dotted;
+use crate::{net, parallel};
+
+/// Downloads that run at once.
+pub const AT_ONCE: usize = 4;
+
+/// Where files come from.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Spec {
+    Path(PathBuf),
+    Url { url: String, sha256: Sha256 },
+    Git(git::GitSpec),
+    Pypi { requirements: Vec<String>, sdist: bool },
+    Conda { specs: Vec<String>, with_depends: bool },
+    Apt { packages: Vec<String>, repository: Option<AptRepository> },
+    Nvidia { components: Vec<String>, index: Place },
+    Release { from: Place, requirement: String, with_depends: bool },
+}
+
+/// An address or a folder: as the recipe writes it, which goes in the lock, and as it is reached.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Place {
+    pub written: String,
+    #[serde(skip)]
+    pub reached: String,
+}
+
+impl Place {
+    pub fn url(&self) -> Result<Url> {
+        if self.reached.contains("://") { Ok(Url::parse(&self.reached)?) } else { net::file_url(self.reached.as_ref()) }
+    }
+
+    /// Without any login.
+    fn public(&self) -> String {
+        regex!(r"//[^/@]*@").replace(&self.written, "//").into_owned()
+    }
+}
+
+pub struct Resolver<'a> {
+    pub cx: &'a Context<'a>,
+    pub lock: Lock,
+    /// Where dependencies are found, besides the user's own set-up.
+    pub indexes: Vec<String>,
+    pub channels: Vec<String>,
+    /// Any earlier answer will do, because only the layout of what is fetched matters.
+    pub reuses_answers: bool,
+}
+
+impl Resolver<'_> {
+    /// The archives of a spec, for a target. A path or a git repository has none.
+    pub fn archives(&self, spec: &Spec, target: &Target, python: Option<&Dotted>) -> Result<Vec<Fetched>> {
+        let (cx, subdir) = (self.cx, target.platform_or_host().subdir());
+        let python = || python.or(target.python.first()).cloned().map_or_else(tools::host_python_version, Ok);
+        match spec {
+            Spec::Path(_) | Spec::Git(_) => Ok(Vec::new()),
+            Spec::Url { url, sha256 } => {
+                let url = Url::parse(url)?;
+                let fetched = store::fetch(cx, &url.clone().into(), &crate::text::url_file_name(&url), Some(*sha256))?;
+                self.lock.record(&format!("url {}", fetched.name), Resolved::Files(vec![fetched.locked()]));
+                Ok(vec![fetched])
+            }
+            Spec::Pypi { requirements, sdist } => {
+                let python = python()?;
+                let wanted = if *sdist { "sdist".into() } else { format!("{} python {python}", target.name) };
+                let each = parallel::map(AT_ONCE, requirements, |requirement| {
+                    let is_exact = regex!(r"==[^*,]*$").is_match(requirement);
+                    self.locked(
+                        &format!("pypi {requirement} for {wanted}"),
+                        is_exact,
+                        std::slice::from_ref(requirement),
+                        |specs| {
+                            specs
+                                .iter()
+                                .map(|spec| {
+                                    pip::download(cx, spec, (!sdist).then_some((target, &python)), &self.indexes)
+                                })
+                                .collect()
+                        },
+                    )
+                })?;
+                Ok(each.concat())
+            }
+            Spec::Conda { specs, with_depends } => {
+                let request = format!(
+                    "conda {}{} for {}",
+                    list(specs),
+                    if *with_depends { " with depends" } else { "" },
+                    target.name
+                );
+                let is_locked = self.lock.get(&request)?.is_some();
+                self.locked(&request, false, specs, |specs| {
+                    conda::fetch(cx, specs, target, &self.channels, *with_depends && !is_locked)
+                })
+            }
+            Spec::Apt { packages, repository } => {
+                let place = repository.as_ref().map_or(String::new(), |repository| format!(" from {repository}"));
+                let request = format!("apt {}{place} for {subdir}", list(packages));
+                let is_locked = self.lock.get(&request)?.is_some();
+                self.locked(&request, false, packages, |packages| match repository {
+                    Some(repository) => repository.fetch(cx, packages, target, !is_locked),
+                    None => apt::fetch(cx, packages, target),
+                })
+            }
+            Spec::Nvidia { components, index } => {
+                let request = format!(
+                    "nvidia {} from {} for {}",
+                    list(components),
+                    crate::tree::path::name(&index.written),
+                    target.name
+                );
+                self.locked(&request, false, components, |components| {
+                    nvidia::fetch(cx, components, &index.url()?, target)
+                })
+            }
+            Spec::Release { from, requirement, with_depends } => {
+                let depends = if *with_depends { " with depends" } else { "" };
+                let request = format!("release {requirement}{depends} from {} for {}", from.public(), target.name);
+                self.locked(&request, false, std::slice::from_ref(requirement), |specs| {
+                    let catalogs = [Catalog::open(cx, &from.reached, target)?];
+                    let wish = solve::Wish {
+                        target,
+                        python: python()?,
+                        with_depends: *with_depends,
+                        prereleases: false,
+                        registry: false,
+                    };
+                    solve::fetch(cx, &catalogs, specs, None, &wish)
+                })
+            }
+        }
+    }
+
+    /// Answers from the lock and the cache if it can. Else `fetch` gets the locked specs, or the written ones.
+    /// An exact request means the same for ever, so its answer is kept even without a lock.
+    fn locked(
+        &self,
+        request: &str,
+        is_exact: bool,
+        written: &[String],
+        fetch: impl FnOnce(&[String]) -> Result<Vec<Fetched>>,
+    ) -> Result<Vec<Fetched>> {
+        let (cache, memo) = (&self.cx.cache, key(&("resolved", request, &self.indexes, &self.channels)));
+        let is_exact = is_exact || self.reuses_answers;
+        let stored =
+            |locked: &[Locked]| locked.iter().map(|file| store::find(self.cx, file)).collect::<Option<Vec<_>>>();
+        let files = match self.lock.get(request)? {
+            Some(Resolved::Files(locked)) => {
+                let specs: Vec<String> = locked.iter().map(|file| file.spec.clone()).collect();
+                let found = stored(&locked).map_or_else(|| fetch(&specs), Ok)?;
+                let pick = |file: &Locked| {
+                    found.iter().find(|found| found.sha256 == file.sha256).cloned().ok_or_else(|| changed(file, &found))
+                };
+                locked.iter().map(pick).collect::<Result<_>>()?
+            }
+            _ => match cache
+                .recall::<Vec<Locked>>(Area::Facts, memo)
+                .filter(|_| is_exact)
+                .and_then(|known| stored(&known))
+            {
+                Some(files) => files,
+                None => {
+                    if self.lock.is_loaded() {
+                        self.cx.report.warn(&self.lock.drift(request));
+                    }
+                    self.cx.report.step(&format!("resolving {request}"));
+                    fetch(written)?
+                }
+            },
+        };
+        let locked: Vec<Locked> = files.iter().map(Fetched::locked).collect();
+        if is_exact {
+            cache.remember(Area::Facts, memo, &locked)?;
+        }
+        self.lock.record(request, Resolved::Files(locked));
+        Ok(files)
+    }
+}
+
+fn changed(locked: &Locked, found: &[Fetched]) -> Problem {
+    problem!("{} is no longer what the lock says: its hash was {}", locked.file, locked.sha256)
+        .details(found.iter().map(|file| format!("found {} with {}", file.name, file.sha256)))
+        .help("find out why; if the change is expected, run `l4trelease lock`")
+}

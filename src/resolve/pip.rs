@@ -1,0 +1,102 @@
+//! PyPI, or whatever stands in for it, through the user's own pip.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use super::requirement::Requirement;
+use super::store::{self, Fetched};
+use crate::context::Context;
+use crate::disk;
+use crate::error::Result;
+use crate::platform::{Target, tag};
+use crate::process::{self, Program};
+use crate::version::Dotted;
+
+/// The first Python on PATH that has pip, and that pip's version.
+fn with_pip() -> Result<&'static (PathBuf, Dotted)> {
+    static FOUND: OnceLock<Option<(PathBuf, Dotted)>> = OnceLock::new();
+    let find = || {
+        let folders: Vec<PathBuf> = std::env::split_paths(&process::variable("PATH")?).collect();
+        let pythons = folders
+            .iter()
+            .flat_map(|folder| ["python3", "python"].map(|name| process::find_in(name, &disk::text(folder))));
+        pythons.flatten().find_map(|python| {
+            let printed = Program::new(python)
+                .args(["-c", "import pip, sys; print(pip.__version__); print(sys.executable)"])
+                .read()
+                .ok()?;
+            let (version, path) = printed.split_once('\n')?;
+            Some((path.into(), regex!(r"^\d+\.\d+").find(version)?.as_str().parse().ok()?))
+        })
+    };
+    FOUND.get_or_init(find).as_ref().ok_or_else(|| problem!("no Python on PATH has pip").help("install pip"))
+}
+
+pub fn pip() -> Result<Program> {
+    Ok(Program::new(&with_pip()?.0)
+        .args(["-m", "pip", "--disable-pip-version-check", "--no-input"])
+        .unset("PIP_REQUIRE_VIRTUALENV")
+        .set("PIP_USER", "0"))
+}
+
+/// Makes a virtual environment, and returns its Python and a pip that installs into it.
+pub fn venv(
+    python: &std::path::Path,
+    folder: &std::path::Path,
+) -> Result<(PathBuf, impl Fn() -> Result<Program> + use<>)> {
+    let inner = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    // From 22.3 on, pip can serve another Python, which saves the seconds that installing pip takes.
+    let (own, version) = with_pip()?;
+    let serves = *version >= Dotted::new(22, 3)
+        && Program::new(own).args(["-m", "pip", "--python"]).arg(python).arg("--version").read().is_ok();
+    Program::new(python).args(["-m", "venv"]).args(serves.then_some("--without-pip")).arg(folder).read()?;
+    let path = inner.clone();
+    Ok((path, move || {
+        if serves { Ok(pip()?.arg("--python").arg(&inner)) } else { Ok(Program::new(&inner).args(["-m", "pip"])) }
+    }))
+}
+
+/// The flags that make pip pick for another machine. pip matches each platform exactly, so all are listed.
+pub fn target_flags(target: &Target, python: &Dotted) -> Vec<String> {
+    let platforms =
+        Some(tag::platforms(target)).filter(|platforms| !platforms.is_empty()).unwrap_or(vec!["any".into()]);
+    let fixed = ["--only-binary=:all:".into(), "--implementation=cp".into(), format!("--python-version={python}")];
+    fixed.into_iter().chain(platforms.iter().map(|platform| format!("--platform={platform}"))).collect()
+}
+
+pub fn index_flags(indexes: &[String]) -> impl Iterator<Item = String> {
+    indexes.iter().map(|index| format!("--extra-index-url={index}"))
+}
+
+/// One wheel for a target, or else one source archive.
+pub fn download(
+    cx: &Context,
+    requirement: &str,
+    wheel: Option<(&Target, &Dotted)>,
+    indexes: &[String],
+) -> Result<Fetched> {
+    let (name, scratch) = (requirement.parse::<Requirement>()?.name, cx.cache.scratch()?);
+    let flags = wheel.map_or(vec![format!("--no-binary={name}")], |(target, python)| target_flags(target, python));
+    let pip = pip()?.args(["download", "--quiet", "--no-deps", "--dest"]).arg(&*scratch);
+    pip.args(flags).args(index_flags(indexes)).arg(requirement).read().map_err(|failure| {
+        let wanted = wheel.map_or("as a source archive".into(), |(target, python)| {
+            format!("for {} and Python {python}", target.name)
+        });
+        problem!("pip cannot fetch {requirement} {wanted}").details(failure.details.clone())
+    })?;
+    let Some(file) = disk::children(&scratch).pop() else { bail!("pip fetched nothing for {requirement}") };
+    let file_name = disk::file_name(&file);
+    let version = regex!(r"^[^-]+-([^-]+)-.*\.whl$|-([^-]+)\.(?:tar\.\w+|zip)$").captures(&file_name);
+    let version = version.and_then(|found| found.get(1).or(found.get(2))).map_or("", |version| version.as_str());
+    Ok(store::adopt(cx, &file, &file_name)?.asked_as(format!("{name}=={version}")))
+}
+
+/// The versions that have a wheel for a target.
+pub fn versions(name: &str, target: &Target, python: &Dotted) -> Result<Vec<pep440_rs::Version>> {
+    let printed = match pip()?.args(["index", "versions", "--pre", name]).args(target_flags(target, python)).read() {
+        Err(failure) if failure.details.iter().any(|line| line.contains("No matching distribution")) => String::new(),
+        printed => printed?,
+    };
+    let listed = printed.lines().find_map(|line| line.strip_prefix("Available versions:")).unwrap_or("");
+    Ok(listed.split(',').filter_map(|version| version.trim().parse().ok()).collect())
+}

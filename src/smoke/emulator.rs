@@ -1,0 +1,71 @@
+//! Runs another architecture's Linux programs under qemu.
+
+use std::path::{Path, PathBuf};
+
+use crate::binary;
+use crate::disk;
+use crate::error::Result;
+use crate::platform::{Arch, Platform};
+use crate::process::{self, Program};
+use crate::recipe::keys::Toolchain;
+use crate::text::{shell_line, shell_word};
+use crate::tree::Blob;
+
+pub struct Emulator {
+    qemu: PathBuf,
+    root: PathBuf,
+    loader: PathBuf,
+}
+
+impl Emulator {
+    /// The error says what is missing.
+    pub fn find(platform: Platform, toolchain: Option<&Toolchain>) -> Result<Self, String> {
+        let name = format!("qemu-{}", platform.arch_name());
+        let qemu = process::find(&name)
+            .or_else(|| process::find(&format!("{name}-static")))
+            .ok_or(format!("there is no {name} on PATH"))?;
+        let loader = if platform.arch == Arch::X86_64 { "ld-linux-x86-64.so.2" } else { "ld-linux-aarch64.so.1" };
+        let roots = toolchain
+            .and_then(|toolchain| toolchain.sysroot.clone())
+            .into_iter()
+            .chain(process::variable("QEMU_LD_PREFIX"));
+        let mut places = roots
+            .chain([format!("/usr/{}", platform.triplet()), "/".into()])
+            .map(PathBuf::from)
+            .flat_map(|root| ["lib", "lib64"].map(|folder| (root.join(folder).join(loader), root.clone())));
+        let (loader, root) = places
+            .find(|(loader, _)| loader.is_file())
+            .ok_or(format!("there is no C library for {platform} here; name a `sysroot`"))?;
+        Ok(Self { qemu, root, loader })
+    }
+
+    pub fn command(&self) -> String {
+        shell_line([&disk::text(&self.qemu), "-L", &disk::text(&self.root)])
+    }
+
+    /// The target's own loader resolves every symbol of each library.
+    pub fn load(&self, libraries: impl Iterator<Item = PathBuf>) -> Program {
+        let trace = format!(
+            "{} -E LD_TRACE_LOADED_OBJECTS=1 -E LD_WARN=1 -E LD_BIND_NOW=1 {}",
+            self.command(),
+            shell_word(&disk::text(&self.loader))
+        );
+        let libraries = shell_line(libraries.map(|library| disk::text(&library)));
+        Program::script(&format!(
+            "for library in {libraries}; do {trace} \"$library\" 2>&1; done >trace || {{ cat trace; exit 1; }}\n! grep -E 'not found|undefined symbol' trace | grep -vE 'undefined symbol: _?Py'"
+        ))
+    }
+
+    /// Puts a script of the same name in `folder` for each of these files that is a program.
+    pub fn wrap(&self, files: impl Iterator<Item = PathBuf>, folder: &Path) -> Result<()> {
+        for file in files.filter(|file| file.is_file()) {
+            if binary::read(&*Blob::of_file(&file)?).is_ok_and(|binary| binary.is_some()) {
+                let script = format!("#!/bin/sh\nexec {} {} \"$@\"\n", self.command(), shell_word(&disk::text(&file)));
+                let name = disk::file_name(&file);
+                let names = [name.as_str()].into_iter().chain((name == "python").then_some("python3"));
+                names.into_iter().try_for_each(|name| disk::write_script(&folder.join(name), &script))?;
+            }
+        }
+        Ok(())
+    }
+}

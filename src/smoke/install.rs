@@ -1,0 +1,159 @@
+//! Clean environments, filled by pip or conda with the very files of the release.
+
+use std::path::PathBuf;
+
+use super::{Stop, Trial};
+use crate::error::Problem;
+use crate::manifest::{Status, third_party};
+use crate::platform::{Os, Target, name_in};
+use crate::resolve::{conda, pip, tools};
+use crate::version::Dotted;
+use crate::{disk, net};
+
+#[derive(Default)]
+pub struct Site {
+    /// The package's own prefix comes first.
+    pub prefixes: Vec<PathBuf>,
+    pub bins: Vec<PathBuf>,
+    pub python: Option<PathBuf>,
+    pub variables: Vec<(String, String)>,
+    /// What the install had to leave out.
+    pub caveat: Option<String>,
+}
+
+fn cannot(problem: Problem) -> Stop {
+    Stop::Cannot(Status::Untested, problem.message.clone())
+}
+
+fn refused(installer: &str, failure: Problem) -> Stop {
+    if failure.details.iter().any(|line| line.contains("not a supported wheel on this platform")) {
+        return Stop::Cannot(Status::Untested, "this machine is older than the wheel's tag".into());
+    }
+    let help = "if a dependency is not found, name its index or channel under [release] `indexes` or `channels`";
+    Stop::Failed(problem!("{installer} cannot install it").details(failure.details.clone()).help(help))
+}
+
+impl Trial<'_> {
+    /// The Python that the files were built for.
+    fn python(&self) -> Option<Dotted> {
+        self.files.iter().filter_map(|file| file.python.as_ref()?.parse().ok()).max()
+    }
+
+    pub(super) fn install_wheels(&self) -> Result<Site, Stop> {
+        let (cx, suite, folder) = (self.suite.cx, self.suite, self.scratch.join("env"));
+        let host = tools::host_python_version().map_err(cannot)?;
+        let is_exact =
+            self.files.iter().any(|file| file.platform.split('-').nth(1).is_some_and(|abi| abi.starts_with("cp")));
+        let wanted = self.python().filter(|python| is_exact || *python > host).unwrap_or(host);
+        // Naming every sibling by its file keeps pip from taking a namesake from an index.
+        let mut arguments: Vec<String> = ["install", "--quiet", "--no-compile"].map(String::from).into();
+        arguments.extend(self.files.iter().map(|file| disk::text(&suite.folder.join(&file.file))));
+        arguments.extend(
+            pip::index_flags(&suite.indexes).chain(third_party(&self.files).is_empty().then(|| "--no-index".into())),
+        );
+        let mut site = Site::default();
+        let modules = if self.emulator.is_some() {
+            let any_floor = Target::of(self.target.platform_or_host());
+            pip::pip()
+                .map_err(cannot)?
+                .args(arguments)
+                .args(pip::target_flags(&any_floor, &wanted))
+                .arg("--target")
+                .arg(&folder)
+                .read()
+                .map_err(|failure| refused("pip", failure))?;
+            if self.files[0].test.commands.iter().any(|command| regex!(r"\bpython3?\b").is_match(command)) {
+                let prefix = tools::python_prefix(cx, &wanted, &any_floor, &suite.channels)
+                    .map_err(|problem| Stop::Cannot(Status::Partial, problem.message.clone()))?;
+                site.python = Some(prefix.join("bin/python"));
+            }
+            site.variables.push(("PYTHONPATH".into(), disk::text(&folder)));
+            site.bins.push(folder.join("bin"));
+            folder.clone()
+        } else {
+            pip::pip().map_err(cannot)?;
+            let (python, pip) = pip::venv(&tools::python(cx, Some(&wanted), &suite.channels).map_err(cannot)?, &folder)
+                .map_err(cannot)?;
+            pip()?.args(arguments).unset("PYTHONPATH").read().map_err(|failure| refused("pip", failure))?;
+            site.variables.push(("VIRTUAL_ENV".into(), disk::text(&folder)));
+            site.bins.extend(python.parent().map(PathBuf::from));
+            site.python = Some(python);
+            folder.join(crate::staged::conda_site(Some(crate::platform::Platform::HOST.os), Some(&wanted)))
+        };
+        let prefix = |module: &Option<String>| {
+            module.as_ref().map_or(folder.clone(), |module| modules.join(module.split('.').next().unwrap_or("")))
+        };
+        site.prefixes = self.files.iter().map(|file| prefix(&file.test.module)).collect();
+        Ok(site)
+    }
+
+    pub(super) fn install_conda(&self) -> Result<Site, Stop> {
+        conda::client().map_err(cannot)?;
+        // A channel of just these files, ahead of all others, keeps the solver from taking a namesake.
+        let (channel, folder) = (self.scratch.join("channel"), self.scratch.join("env"));
+        let records =
+            self.files.iter().filter_map(|file| Some((self.suite.folder.join(&file.file), file.record.clone()?)));
+        crate::repodata::write_channel(&channel, records, &[self.target.platform_or_host().subdir()])?;
+        let needed = third_party(&self.files);
+        let mut specs: Vec<String> = self
+            .files
+            .iter()
+            .map(|file| {
+                format!(
+                    "{}=={}={}",
+                    file.name,
+                    file.version,
+                    file.record.as_ref().and_then(|record| record["build"].as_str()).unwrap_or("*")
+                )
+            })
+            .collect();
+        let has_python = needed.iter().any(|depend| name_in(depend) == "python");
+        specs.extend(
+            self.python()
+                .is_none()
+                .then(tools::host_python_version)
+                .and_then(Result::ok)
+                .filter(|_| needed.contains(&&"python >=3.6".into()))
+                .map(|host| format!("python={host}")),
+        );
+        let install = |with_others: bool| {
+            let own = net::file_url(&channel)?.to_string();
+            let channels: Vec<String> =
+                [own].into_iter().chain(self.suite.channels.iter().filter(|_| with_others).cloned()).collect();
+            let create = conda::create(&folder, &Target { glibc: None, ..self.target.clone() }, &channels)?
+                .arg("--strict-channel-priority")
+                .args(&specs)
+                .set("CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false");
+            let create = if with_others {
+                create
+            } else {
+                create
+                    .set("CONDA_PKGS_DIRS", self.scratch.join("packages"))
+                    .args((!needed.is_empty()).then_some("--no-deps"))
+            };
+            create.read()
+        };
+        let mut site = Site::default();
+        if let Err(failure) = install(!needed.is_empty()) {
+            // These two hold no file; they only steer the solver. The channels at hand may lack them for a Jetson.
+            if needed.is_empty()
+                || !needed.iter().all(|depend| ["cuda-version", "arm-variant"].contains(&name_in(depend).as_str()))
+            {
+                return Err(refused("conda", failure));
+            }
+            disk::remove(&folder)?;
+            install(false).map_err(|failure| refused("conda", failure))?;
+            site.caveat = Some(format!("the channels could not supply {}", crate::error::list(needed)));
+        }
+        let is_windows = self.target.platform_or_host().os == Os::Windows;
+        site.prefixes = vec![if is_windows { folder.join("Library") } else { folder.clone() }];
+        site.bins = if is_windows {
+            vec![folder.clone(), folder.join("Library/bin"), folder.join("Scripts")]
+        } else {
+            vec![folder.join("bin")]
+        };
+        site.python = has_python.then(|| folder.join(if is_windows { "python.exe" } else { "bin/python" }));
+        site.variables.push(("CONDA_PREFIX".into(), disk::text(&folder)));
+        Ok(site)
+    }
+}
