@@ -7,33 +7,60 @@ use libdeflater::{CompressionLvl, Compressor};
 
 use crate::error::Result;
 
-/// The fastest level that still gives smaller wheels than zlib's default.
-const LEVEL: i32 = 4;
+/// The fastest level that gives smaller wheels than zlib's default does.
+const LEVEL: i32 = 5;
+/// For data that is compressed already, as most GPU code is, where a deeper search finds nothing more.
+const QUICK_LEVEL: i32 = 1;
+const SAMPLE: usize = 4 << 10;
+const SAMPLE_EVERY: usize = 256 << 10;
 
-pub struct Deflater(Compressor);
+pub struct Deflater {
+    usual: Compressor,
+    quick: Compressor,
+    buffer: Vec<u8>,
+}
 
 impl Default for Deflater {
     fn default() -> Self {
-        Self(Compressor::new(CompressionLvl::new(LEVEL).unwrap_or_default()))
+        let [usual, quick] =
+            [LEVEL, QUICK_LEVEL].map(|level| Compressor::new(CompressionLvl::new(level).unwrap_or_default()));
+        Self { usual, quick, buffer: Vec::new() }
     }
 }
 
 impl Deflater {
-    /// Appends one chunk's stream to `out`. More can follow unless it is the `last`.
-    pub fn chunk(&mut self, data: &[u8], last: bool, out: &mut Vec<u8>) -> Result<()> {
-        let start = out.len();
-        out.resize(start + self.0.deflate_compress_bound(data.len()), 0);
-        let size = self.0.deflate_compress(data, &mut out[start..]).map_err(|error| problem!("deflate: {error}"))?;
-        out.truncate(start + size);
+    fn is_dense(&mut self, data: &[u8]) -> bool {
+        let samples = data.chunks_exact(SAMPLE_EVERY).map(|part| &part[..SAMPLE]);
+        let packed: usize =
+            samples.map(|sample| self.quick.deflate_compress(sample, &mut self.buffer).unwrap_or(SAMPLE)).sum();
+        packed * 10 > data.len() / SAMPLE_EVERY * SAMPLE * 6
+    }
+
+    /// One chunk's stream. More can follow unless it is the `last`.
+    pub fn chunk(&mut self, data: &[u8], last: bool) -> Result<Vec<u8>> {
+        self.buffer.resize(self.usual.deflate_compress_bound(data.len()).max(self.buffer.len()), 0);
+        let compressor = if self.is_dense(data) { &mut self.quick } else { &mut self.usual };
+        let size = compressor.deflate_compress(data, &mut self.buffer).map_err(|error| problem!("deflate: {error}"))?;
+        let mut out = Vec::with_capacity(size + 5);
+        out.extend_from_slice(&self.buffer[..size]);
         if !last {
-            let Some((block, end)) = final_block(&out[start..]) else { bail!("deflate: a chunk has no final block") };
-            out[start + block / 8] &= !(1 << (block % 8));
+            let Some((block, end)) = final_block(&out) else { bail!("deflate: a chunk has no final block") };
+            out[block / 8] &= !(1 << (block % 8));
             // The empty block's three header bits are zeros, as the padding is; they may need one more byte.
-            out.resize(start + (end + 3).div_ceil(8), 0);
+            out.resize((end + 3).div_ceil(8), 0);
             out.extend([0, 0, 0xff, 0xff]);
         }
-        Ok(())
+        Ok(out)
     }
+}
+
+/// Eight bytes, with zeros past the end.
+#[inline(always)]
+fn word_at(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(match bytes.get(at..at + 8) {
+        Some(word) => word.try_into().unwrap_or_default(),
+        None => std::array::from_fn(|i| bytes.get(at + i).copied().unwrap_or(0)),
+    })
 }
 
 struct Bits<'a> {
@@ -42,14 +69,8 @@ struct Bits<'a> {
 }
 
 impl Bits<'_> {
-    /// At least 57 bits from the current position, with zeros past the end.
-    #[inline(always)]
     fn peek(&self) -> u64 {
-        let word = match self.bytes.get(self.at / 8..self.at / 8 + 8) {
-            Some(word) => word.try_into().unwrap_or_default(),
-            None => std::array::from_fn(|i| self.bytes.get(self.at / 8 + i).copied().unwrap_or(0)),
-        };
-        u64::from_le_bytes(word) >> (self.at % 8)
+        word_at(self.bytes, self.at / 8) >> (self.at % 8)
     }
 
     fn take(&mut self, count: usize) -> usize {
@@ -61,7 +82,8 @@ impl Bits<'_> {
 
 /// Most codes are this short, and are found in one step in a table that fits the first-level cache.
 const FAST_BITS: usize = 12;
-const IS_MATCH: u16 = 1 << 6;
+/// A distance comes next. As a number, this is where the distances' table starts.
+const IS_MATCH: u16 = 1 << FAST_BITS;
 const IS_END: u16 = 1 << 7;
 
 /// A Huffman code, from the next bits of the stream to a value that is never zero.
@@ -89,7 +111,6 @@ impl Table {
         table
     }
 
-    #[inline(always)]
     fn get(&self, bits: u64) -> u16 {
         match self.fast[bits as usize & ((1 << FAST_BITS) - 1)] {
             0 => self.get_long(bits),
@@ -136,29 +157,32 @@ fn skip_codes(bits: &mut Bits, literals: &[u8], distances: &[u8]) {
         _ => length | IS_MATCH,
     });
     let distances = Table::new(distances, |symbol, length| length + (symbol as u16 / 2).saturating_sub(1));
-    while bits.at < bits.bytes.len() * 8 {
-        let (mut word, mut used) = (bits.peek(), 0);
-        // A literal takes at most 15 bits and a match 48, of the 57 at hand.
-        while used <= 37 {
-            let entry = literals.get(word);
+    let mut both = [0; 2 << FAST_BITS];
+    both[..1 << FAST_BITS].copy_from_slice(&literals.fast);
+    both[1 << FAST_BITS..].copy_from_slice(&distances.fast);
+    // No branch depends on the data, and the refill is off the chain of lookups: that chain sets the speed.
+    let (mut next, mut held, mut table) = (bits.at / 8 + 7, 56 - bits.at % 8, 0);
+    let mut word = bits.peek();
+    while next < bits.bytes.len() + 16 {
+        word |= word_at(bits.bytes, next) << held;
+        next += (63 - held) / 8;
+        held |= 56;
+        // A length and a distance take at most 48 bits together.
+        for _ in 0..2 {
+            let mut entry = both[word as usize & ((1 << FAST_BITS) - 1) | table];
+            if entry == 0 {
+                entry = if table == 0 { &literals } else { &distances }.get_long(word);
+            }
             word >>= entry & 63;
-            used += usize::from(entry & 63);
+            held -= usize::from(entry & 63);
+            table = usize::from(entry & IS_MATCH);
             if entry & IS_END != 0 {
-                bits.at += used;
+                bits.at = next * 8 - held;
                 return;
             }
-            if entry & IS_MATCH != 0 {
-                if used > 42 {
-                    bits.at += used;
-                    (word, used) = (bits.peek(), 0);
-                }
-                let skip = distances.get(word) & 63;
-                word >>= skip;
-                used += usize::from(skip);
-            }
         }
-        bits.at += used;
     }
+    bits.at = next * 8;
 }
 
 /// The bit at which a stream's final block starts, and the bit at which it ends.

@@ -213,7 +213,7 @@ fn pack((deflater, buffer): &mut (Deflater, Vec<u8>), file: &File, piece: Piece)
     let mut packed = Packed { crc: crc32fast::Hasher::new(), deflated: Vec::new(), plain: Vec::new(), piece };
     packed.crc.update(data);
     if size > 0 {
-        deflater.chunk(data, packed.piece.range.end == file.blob.size, &mut packed.deflated)?;
+        packed.deflated = deflater.chunk(data, packed.piece.range.end == file.blob.size)?;
     }
     match file.blob.known_sha256() {
         Some(_) => {}

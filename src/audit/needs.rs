@@ -43,35 +43,33 @@ pub fn resolve(world: &World, external: &[Pattern]) -> (Vec<Needed>, Vec<Problem
         for needed in &binary.needed {
             let is_system = libraries::is_system(os, needed);
             let is_reached = || os == Os::Windows || world.reaches(name, &binary.search, needed);
-            let supplier = match world
-                .nearest(name, binary, needed)
-                .filter(|_| !is_system || (os == Os::Linux && is_reached()))
-            {
-                Some(at) => {
-                    if binary.kind == Kind::Program && !is_reached() {
-                        let problem = problem!(
-                            "{} will not find {needed}, since its search path does not lead there",
-                            path::name(name)
-                        );
-                        unreached.push(problem.help(
+            let supplier =
+                match world.nearest(name, binary, needed).filter(|_| !is_system || (os == Os::Linux && is_reached())) {
+                    Some(at) => {
+                        if binary.kind == Kind::Program && !is_reached() {
+                            let problem = problem!(
+                                "{} will not find {needed}, since its search path does not lead there",
+                                path::name(name)
+                            );
+                            unreached.push(problem.help(
                             "link it with a search path that starts at $ORIGIN or @loader_path, or let it be relocated",
                         ));
+                        }
+                        match std::ptr::eq(at.package, own) {
+                            true => Supplier::Package { path: at.path.into() },
+                            false => Supplier::Dependency { package: at.package.name.clone(), path: at.path.into() },
+                        }
                     }
-                    match std::ptr::eq(at.package, own) {
-                        true => Supplier::Package { path: at.path.into() },
-                        false => Supplier::Dependency { package: at.package.name.clone(), path: at.path.into() },
+                    None if is_system => Supplier::System,
+                    None if external.iter().any(|pattern| {
+                        pattern.matches(path::name(needed))
+                            || (os == Os::Windows && pattern.written.eq_ignore_ascii_case(needed))
+                    }) =>
+                    {
+                        Supplier::External
                     }
-                }
-                None if is_system => Supplier::System,
-                None if external.iter().any(|pattern| {
-                    pattern.matches(path::name(needed))
-                        || (os == Os::Windows && pattern.written.eq_ignore_ascii_case(needed))
-                }) =>
-                {
-                    Supplier::External
-                }
-                None => Supplier::Nothing,
-            };
+                    None => Supplier::Nothing,
+                };
             found.entry((needed.clone(), supplier)).or_default().push(name.into());
         }
     }

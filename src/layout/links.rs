@@ -1,5 +1,5 @@
 //! A wheel cannot hold links. A library is stored once, under its soname, and its other names become linker
-//! scripts. Any other link becomes a copy.
+//! scripts. Other names of an ELF program become scripts that run it. Any other link becomes a copy.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -80,6 +80,15 @@ fn script(from: &str, to: &str) -> File {
     })
 }
 
+/// Like a link, it gives the program the name that it was called by, and leaves `$ORIGIN` where it is.
+fn forwarder(from: &str, to: &str) -> File {
+    let way = crate::text::shell_word(&path::relative(path::parent(from), to));
+    File {
+        executable: true,
+        ..File::of_bytes(format!("#!/usr/bin/env bash\nexec -a \"$0\" \"$(dirname \"$0\")\"/{way} \"$@\"\n"))
+    }
+}
+
 pub fn flatten(node: &Node, root: &str, tree: &Tree, siblings: &[(&Node, &Tree)]) -> Result<(Tree, Extras)> {
     let (mut flat, mut extras) = (tree.clone(), Extras::default());
     if tree.links().next().is_none() {
@@ -122,7 +131,13 @@ pub fn flatten(node: &Node, root: &str, tree: &Tree, siblings: &[(&Node, &Tree)]
             let is_loaded = needed.contains(path::name(name)) && path::name(name) != path::name(&stored_at);
             let is_kept = keep_real.iter().any(|pattern| pattern.matches(name) || pattern.matches(path::name(name)));
             let is_real = !is_linkable || is_loaded || is_kept || home == Some(name);
-            flat.put(name, if is_real { file.clone() } else { script(&in_wheel(root, name), &stored_at) });
+            let is_forwarded =
+                library.is_some_and(|binary| binary.kind == Kind::Program) && !is_kept && home != Some(name);
+            let stand_in = if is_forwarded { forwarder } else { script };
+            flat.put(
+                name,
+                if is_real && !is_forwarded { file.clone() } else { stand_in(&in_wheel(root, name), &stored_at) },
+            );
             if home != Some(name) && path::below(name, SITE).is_none() {
                 extras.stand_ins.insert(name.clone());
             }

@@ -59,8 +59,13 @@ impl Emulator {
     /// Puts a script of the same name in `folder` for each of these files that is a program.
     pub fn wrap(&self, files: impl Iterator<Item = PathBuf>, folder: &Path) -> Result<()> {
         for file in files.filter(|file| file.is_file()) {
-            if binary::read(&*Blob::of_file(&file)?).is_ok_and(|binary| binary.is_some()) {
-                let script = format!("#!/bin/sh\nexec {} {} \"$@\"\n", self.command(), shell_word(&disk::text(&file)));
+            // In a wheel, a program's other names are scripts that run it.
+            let text = Blob::of_file(&file)?.text()?.unwrap_or_default();
+            let real = regex!(r#"(?m)^exec -a "\$0" .*"/(\S+) "\$@"$"#)
+                .captures(&text)
+                .map_or(file.clone(), |found| file.with_file_name(&found[1]));
+            if Blob::of_file(&real).and_then(|blob| binary::read(&blob)).is_ok_and(|binary| binary.is_some()) {
+                let script = format!("#!/bin/sh\nexec {} {} \"$@\"\n", self.command(), shell_word(&disk::text(&real)));
                 let name = disk::file_name(&file);
                 let names = [name.as_str()].into_iter().chain((name == "python").then_some("python3"));
                 names.into_iter().try_for_each(|name| disk::write_script(&folder.join(name), &script))?;

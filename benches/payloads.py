@@ -1,0 +1,77 @@
+"""The folders that the benchmark packs. Each is made once, from the real inputs."""
+
+import os
+import random
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+INPUTS = Path(os.environ["L4T_INPUTS"])
+
+
+def once(name: str, fill: Callable[[Path], object]) -> Path:
+    folder = INPUTS / "payloads" / name
+    if not folder.exists():
+        partial = folder.with_suffix(".part")
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        fill(partial)
+        partial.rename(folder)
+    return folder
+
+
+def link_tree(source: Path, to: Path) -> None:
+    shutil.copytree(source, to, symlinks=True, copy_function=os.link, dirs_exist_ok=True)
+
+
+def of_wheel(name: str, inputs: str) -> Path:
+    wheel = next((INPUTS / inputs).glob("*.whl"))
+    return once(name, lambda folder: subprocess.check_call(["unzip", "-q", wheel, "-d", folder]))
+
+
+def of_debs(folder: Path) -> None:
+    for deb in (INPUTS / "mlir").glob("*.deb"):
+        subprocess.check_call(["dpkg-deb", "--extract", deb, folder])
+    # Links to folders, and to packages that are not here, stop the peers.
+    for link in [path for path in folder.rglob("*") if path.is_symlink() and not path.is_file()]:
+        link.unlink(missing_ok=True)
+
+
+def real() -> dict[str, Path]:
+    return {
+        "arrow": of_wheel("arrow", "pyarrow-linux-x86_64"),
+        "mlir": once("mlir", of_debs),
+        "cudf": of_wheel("cudf", "libcudf-aarch64"),
+    }
+
+
+def libcudf() -> Path:
+    return next(real()["cudf"].rglob("libcudf.so"))
+
+
+def copies(count: int) -> Path:
+    return once(f"arrow-{count}", lambda folder: [link_tree(real()["arrow"], folder / f"c{n}") for n in range(count)])
+
+
+def one_file(size: int) -> Path:
+    def fill(folder: Path) -> None:
+        data = libcudf().read_bytes()[4:]
+        with open(folder / "data.bin", "wb") as file:
+            while file.tell() < size:
+                file.write(data[: size - file.tell()])
+
+    return once(f"file-{size}", fill)
+
+
+def many_files(count: int) -> Path:
+    def fill(folder: Path) -> None:
+        text = b"".join(path.read_bytes() for path in sorted(real()["arrow"].rglob("*.h")))
+        chance = random.Random(1)
+        for number in range(count):
+            path = folder / "include" / str(number // 200) / f"{number}.h"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            start = chance.randrange(len(text) - 4000)
+            path.write_bytes(text[start : start + 4000])
+
+    return once(f"files-{count}", fill)
