@@ -143,8 +143,15 @@ def rerun() -> None:
         first = cold(payload, kind)()
         ours(payload, kind)
         (same,) = in_turns(functools.partial(ours, payload, kind, keep=True))
-        (new,) = in_turns(lambda kind=kind: ours(payload, kind, version=next(versions)))
-        row(kind, f"{first.seconds:.2f} s", f"{same.seconds:.3f} s", ratio(first, same), f"{new.seconds:.2f} s", ratio(first, new))
+        new = statistics.median_low(ours(payload, kind, version=next(versions)) for _ in range(5))
+        row(
+            kind,
+            f"{first.seconds:.2f} s",
+            f"{same.seconds:.3f} s",
+            ratio(first, same),
+            f"{new.seconds:.2f} s",
+            ratio(first, new),
+        )
 
 
 class Quiet(http.server.SimpleHTTPRequestHandler):
@@ -164,7 +171,12 @@ def others() -> None:
     download = ["download", "payload", "--no-cache", "--unpack", "--from", index, "--out", OUT]
     cases: Sequence[tuple[str, Sequence[object], str, Sequence[object]]] = [
         ("inspect mlir", ["inspect", mlir], "auditwheel show", ["auditwheel", "show", next(served.glob("*.whl"))]),
-        ("inspect libcudf.so", ["inspect", payloads.libcudf()], "cuobjdump -lelf", ["cuobjdump", "-lelf", payloads.libcudf()]),
+        (
+            "inspect libcudf.so",
+            ["inspect", payloads.libcudf()],
+            "cuobjdump -lelf",
+            ["cuobjdump", "-lelf", payloads.libcudf()],
+        ),
         ("download and unpack mlir", download, "pip download, unzip", ["sh", "-c", pip]),
     ]
     for task, arguments, name, command in cases:

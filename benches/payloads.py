@@ -51,7 +51,11 @@ def libcudf() -> Path:
 
 
 def copies(count: int) -> Path:
-    return once(f"arrow-{count}", lambda folder: [link_tree(real()["arrow"], folder / f"c{n}") for n in range(count)])
+    def fill(folder: Path) -> None:
+        for number in range(count):
+            link_tree(real()["arrow"], folder / f"c{number}")
+
+    return once(f"arrow-{count}", fill)
 
 
 def one_file(size: int) -> Path:

@@ -8,7 +8,12 @@ from stand_in import GitHub  # noqa: E402
 from support import PROGRAM, TOOLS, Project  # noqa: E402
 
 for name in list(os.environ):
-    if name.startswith(("GITHUB_", "GH_", "L4TRELEASE_")) or name in ("SOURCE_DATE_EPOCH", "CC", "CXX", "LD_LIBRARY_PATH"):
+    if name.startswith(("GITHUB_", "GH_", "L4TRELEASE_")) or name in (
+        "SOURCE_DATE_EPOCH",
+        "CC",
+        "CXX",
+        "LD_LIBRARY_PATH",
+    ):
         del os.environ[name]
 os.environ.update(
     PATH=f"{PROGRAM.parent}:{os.environ['PATH']}",

@@ -5,6 +5,7 @@ import json
 import re
 
 import jsonschema
+
 from support import TOOLS
 
 
@@ -48,7 +49,7 @@ def skeleton(name):
 @functools.cache
 def routes():
     paths = [path for path in description()["paths"] if re.match(r"/repos/{owner}/{repo}($|/releases|/git/)", path)]
-    pattern = lambda path: re.sub(r"{\w+}", "[^/]+", re.sub(r"{\w+_id}", r"\\d+", path.replace("{ref}", ".+")))  # noqa: E731
+    pattern = lambda path: re.sub(r"{\w+}", "[^/]+", re.sub(r"{\w+_id}", r"\\d+", path.replace("{ref}", ".+")))
     return [(re.compile(pattern(path)), path) for path in paths]
 
 
@@ -62,7 +63,9 @@ def validator(path, method, status):
 
 def violations(method, path, query, request, status, reply):
     method = method.lower()
-    found = [known for pattern, known in routes() if pattern.fullmatch(path) and method in description()["paths"][known]]
+    found = [
+        known for pattern, known in routes() if pattern.fullmatch(path) and method in description()["paths"][known]
+    ]
     if not found:
         return [f"{method} {path} is no operation"]
     operation = description()["paths"][found[0]][method]
@@ -76,4 +79,8 @@ def violations(method, path, query, request, status, reply):
         problems.append(f"{method} {path} never answers {status}")
     check = validator(found[0], method, status)
     # The service leaves assets in the state `starter`, which its description lacks.
-    return problems + [error.message for error in (check.iter_errors(reply) if check and reply else []) if "starter" not in error.message]
+    return problems + [
+        error.message
+        for error in (check.iter_errors(reply) if check and reply else [])
+        if "starter" not in error.message
+    ]

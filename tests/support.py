@@ -26,7 +26,14 @@ SITE = f"lib/python3.{sys.version_info.minor}/site-packages"
 
 def sh(command, cwd=None, status=0, **env):
     """Runs a shell line, checks its status, and returns its stdout. Without success, stderr is added."""
-    done = subprocess.run(["bash", "-eo", "pipefail", "-c", command], cwd=cwd, env=os.environ | {k: str(v) for k, v in env.items()}, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", command],
+        cwd=cwd,
+        env=os.environ | {k: str(v) for k, v in env.items()},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
     assert done.returncode == status or (status is None and done.returncode), f"{command}\n{done.stdout}\n{done.stderr}"
     return done.stdout.strip() if status == 0 else done.stdout + done.stderr
 
@@ -60,13 +67,22 @@ class Project:
         return sh(command, self.dir, status, **self.env | env)
 
     def start(self, *arguments, **env):
-        return subprocess.Popen([PROGRAM, *map(str, arguments)], cwd=self.dir, env=os.environ | self.env | env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            [PROGRAM, *map(str, arguments)],
+            cwd=self.dir,
+            env=os.environ | self.env | env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
 
     def run(self, *arguments, status=0, **env):
         """Returns all that l4trelease printed."""
         process = self.start(*arguments, **env)
         self.out, self.err = process.communicate(timeout=3000)
-        assert process.returncode == status and "panicked" not in self.err, f"{process.returncode}\n{self.out}\n{self.err}"
+        assert process.returncode == status and "panicked" not in self.err, (
+            f"{process.returncode}\n{self.out}\n{self.err}"
+        )
         return self.out + self.err
 
     def json(self, *arguments, **more):
@@ -82,17 +98,31 @@ class Project:
 
     def library(self, folder, name, code=None, flags="", compiler="gcc"):
         """libNAME.so.1.2.3 with its two links."""
-        self.cc(f"{folder}/lib{name}.so.1.2.3", code or f"int {name}(void) {{ return 42; }}", f"-shared -fPIC -Wl,-soname,lib{name}.so.1 {flags}", compiler)
+        self.cc(
+            f"{folder}/lib{name}.so.1.2.3",
+            code or f"int {name}(void) {{ return 42; }}",
+            f"-shared -fPIC -Wl,-soname,lib{name}.so.1 {flags}",
+            compiler,
+        )
         for link, target in ((".so.1", ".so.1.2.3"), (".so", ".so.1")):
             (self.dir / f"{folder}/lib{name}{link}").unlink(missing_ok=True)
             self.link(f"{folder}/lib{name}{link}", f"lib{name}{target}")
 
     def tool(self, out, calls, flags, compiler="gcc"):
-        self.cc(out, f'#include <stdio.h>\nint {calls}(void);\nint main(void) {{ printf("%d\\n", {calls}()); }}', flags, compiler)
+        self.cc(
+            out,
+            f'#include <stdio.h>\nint {calls}(void);\nint main(void) {{ printf("%d\\n", {calls}()); }}',
+            flags,
+            compiler,
+        )
 
     def commit(self, date="2023-12-12T01:30:00Z"):
         self.write(".gitignore", "dist*\n")
-        self.sh("git init -q -b main && git add -A && git commit -q --allow-empty -m change", GIT_COMMITTER_DATE=date, GIT_AUTHOR_DATE=date)
+        self.sh(
+            "git init -q -b main && git add -A && git commit -q --allow-empty -m change",
+            GIT_COMMITTER_DATE=date,
+            GIT_AUTHOR_DATE=date,
+        )
         return self.sh("git rev-parse HEAD")
 
     def file(self, pattern, folder=None):
@@ -100,7 +130,11 @@ class Project:
         return found
 
     def packages(self, folder="dist"):
-        return {path.name: path.read_bytes() for path in (self.dir / folder).iterdir() if path.name.endswith((".whl", ".conda", ".bz2"))}
+        return {
+            path.name: path.read_bytes()
+            for path in (self.dir / folder).iterdir()
+            if path.name.endswith((".whl", ".conda", ".bz2"))
+        }
 
     def venv(self, name="venv"):
         self.sh(f"uv venv -q --python {sys.executable} '{name}'")
@@ -115,7 +149,10 @@ class Project:
     def conda(self, specs, name="env", channel="dist/channel", flags="", **env):
         if "conda-forge" not in flags:
             env["CONDA_PKGS_DIRS"] = self.dir / f"{name}-packages"
-        self.sh(f"micromamba create -qy -p '{self.dir / name}' --override-channels -c {(self.dir / channel).as_uri()} {flags} {specs}", **env)
+        self.sh(
+            f"micromamba create -qy -p '{self.dir / name}' --override-channels -c {(self.dir / channel).as_uri()} {flags} {specs}",
+            **env,
+        )
         return self.dir / name
 
     def as_printed(self, install, name="printed"):
@@ -124,7 +161,11 @@ class Project:
         if install["pip"]:
             self.sh(f"uv venv -q --python {sys.executable} {venv}; {install['pip']}", PIP_PYTHON=venv / "bin/python")
         if install["conda"]:
-            self.sh(f'micromamba create -qy -p {env}; conda() {{ micromamba "$@"; }}; {install["conda"]}', CONDA_PREFIX=env, CONDA_PKGS_DIRS=self.dir / f"{name}-packages")
+            self.sh(
+                f'micromamba create -qy -p {env}; conda() {{ micromamba "$@"; }}; {install["conda"]}',
+                CONDA_PREFIX=env,
+                CONDA_PKGS_DIRS=self.dir / f"{name}-packages",
+            )
         return venv, env
 
 
@@ -140,7 +181,11 @@ def wheel_names(wheel):
 
 
 def requires(wheel):
-    return [line.split(": ", 1)[1] for line in in_wheel(wheel, "/METADATA").decode().splitlines() if line.startswith("Requires-Dist")]
+    return [
+        line.split(": ", 1)[1]
+        for line in in_wheel(wheel, "/METADATA").decode().splitlines()
+        if line.startswith("Requires-Dist")
+    ]
 
 
 def conda_info(package, name="index.json"):
@@ -176,7 +221,9 @@ def make_tar(path, *members):
 
 def make_deb(folder, out, name, version="1.0", arch="amd64", control=""):
     (Path(folder) / "DEBIAN").mkdir(parents=True, exist_ok=True)
-    (Path(folder) / "DEBIAN/control").write_text(f"Package: {name}\nVersion: {version}\nArchitecture: {arch}\nMaintainer: none\nDescription: test\n{control}")
+    (Path(folder) / "DEBIAN/control").write_text(
+        f"Package: {name}\nVersion: {version}\nArchitecture: {arch}\nMaintainer: none\nDescription: test\n{control}"
+    )
     Path(out).parent.mkdir(parents=True, exist_ok=True)
     sh(f"dpkg-deb -Zgzip -z1 --root-owner-group --build '{folder}' '{out}'")
 
@@ -186,9 +233,17 @@ def sha256(path):
 
 
 def apt_repository(project):
-    paragraphs = [project.sh(f"dpkg-deb -f {deb}") + f"\nFilename: pool/{deb.name}\nSHA256: {sha256(deb)}\n" for deb in project.dir.glob("repo/pool/*")]
-    listing = project.write("repo/dists/r36.4/main/binary-arm64/Packages.gz", gzip.compress("\n".join(paragraphs).encode()))
-    project.write("repo/dists/r36.4/Release", f"Suite: r36.4\nSHA256:\n {sha256(listing)} {listing.stat().st_size} main/binary-arm64/Packages.gz\n")
+    paragraphs = [
+        project.sh(f"dpkg-deb -f {deb}") + f"\nFilename: pool/{deb.name}\nSHA256: {sha256(deb)}\n"
+        for deb in project.dir.glob("repo/pool/*")
+    ]
+    listing = project.write(
+        "repo/dists/r36.4/main/binary-arm64/Packages.gz", gzip.compress("\n".join(paragraphs).encode())
+    )
+    project.write(
+        "repo/dists/r36.4/Release",
+        f"Suite: r36.4\nSHA256:\n {sha256(listing)} {listing.stat().st_size} main/binary-arm64/Packages.gz\n",
+    )
     return listing
 
 

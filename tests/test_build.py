@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from support import QEMU, ROOT, Project, conda_info, in_wheel, make_wheel, requires
 
 
@@ -31,8 +32,14 @@ def chain(project):
     """top is built against low; lone stands apart."""
     for name in ("low", "top", "lone"):
         project.write(f"{name}/data", name)
-        project.write(f"{name}/build.sh", f"mkdir -p $PREFIX/share; cat data $(ls $PREFIX/share/low 2>/dev/null) > out; cp out $PREFIX/share/{name}")
-    packages = [f'[package.{name}]\nsource = "{name}"\nbuild.script = "sh build.sh"\n{more}' for name, more in (("top", 'build-depends = "low"'), ("low", ""), ("lone", ""))]
+        project.write(
+            f"{name}/build.sh",
+            f"mkdir -p $PREFIX/share; cat data $(ls $PREFIX/share/low 2>/dev/null) > out; cp out $PREFIX/share/{name}",
+        )
+    packages = [
+        f'[package.{name}]\nsource = "{name}"\nbuild.script = "sh build.sh"\n{more}'
+        for name, more in (("top", 'build-depends = "low"'), ("low", ""), ("lone", ""))
+    ]
     project.recipe("\n".join(packages))
     return project
 
@@ -43,7 +50,12 @@ def test_the_stack_builds_crosses_installs_and_gives_the_same_bytes_elsewhere(pr
     assert len(result["files"]) == 22 and {file["test"]["status"] for file in result["files"]} == {"passed"}
     assert built(project.err)[:4] == ["stack-span", "stack-gen", "libstack-base", "libstack-frame"]
     for prefix in (project.pip("stack"), project.conda("stack", flags="-c conda-forge")):
-        assert project.sh(f"{prefix}/bin/python -c 'import stack; print(stack.sum_of_squares([4, 5]))'; {prefix}/bin/stack-frame 2") == "41\n4"
+        assert (
+            project.sh(
+                f"{prefix}/bin/python -c 'import stack; print(stack.sum_of_squares([4, 5]))'; {prefix}/bin/stack-frame 2"
+            )
+            == "41\n4"
+        )
         assert not (prefix / "bin/stack-gen").exists()
 
     other = Project(tmp_path / "a much longer folder/project")
@@ -52,11 +64,34 @@ def test_the_stack_builds_crosses_installs_and_gives_the_same_bytes_elsewhere(pr
     other.run("build", "--jobs=1")
     assert [name for name, data in other.packages().items() if data != project.packages()[name]] == []
 
-    project.run("download", "libstack-frame", "--from", "dist", "--target", "linux-aarch64", "--host-tools", "stack-gen", "--unpack", "--out", "deps")
-    project.write("app/main.cpp", '#include <cstdio>\n#include <stack/frame.hpp>\nint main() { int n[] = {\n#include "n.inc"\n}; std::printf("%ld", stack::sum_of_squares({n, 3})); }')
-    project.write("app/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(app CXX)\nfind_package(stack-frame REQUIRED)\nadd_custom_command(OUTPUT n.inc COMMAND stack-gen 3 n.inc)\nadd_executable(app main.cpp n.inc)\ntarget_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})\ntarget_link_libraries(app stack::frame)")
-    project.sh("cmake -GNinja -S app -B b -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_PREFIX_PATH=$PWD/deps && PATH=$PWD/deps/host/bin:$PATH ninja -C b", CXX="aarch64-linux-gnu-g++")
-    assert project.sh(f"{QEMU} b/app; {QEMU} deps/bin/stack-frame 3") == "179" and "no work to do" in project.sh("ninja -C b")
+    project.run(
+        "download",
+        "libstack-frame",
+        "--from",
+        "dist",
+        "--target",
+        "linux-aarch64",
+        "--host-tools",
+        "stack-gen",
+        "--unpack",
+        "--out",
+        "deps",
+    )
+    project.write(
+        "app/main.cpp",
+        '#include <cstdio>\n#include <stack/frame.hpp>\nint main() { int n[] = {\n#include "n.inc"\n}; std::printf("%ld", stack::sum_of_squares({n, 3})); }',
+    )
+    project.write(
+        "app/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(app CXX)\nfind_package(stack-frame REQUIRED)\nadd_custom_command(OUTPUT n.inc COMMAND stack-gen 3 n.inc)\nadd_executable(app main.cpp n.inc)\ntarget_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})\ntarget_link_libraries(app stack::frame)",
+    )
+    project.sh(
+        "cmake -GNinja -S app -B b -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_PREFIX_PATH=$PWD/deps && PATH=$PWD/deps/host/bin:$PATH ninja -C b",
+        CXX="aarch64-linux-gnu-g++",
+    )
+    assert project.sh(f"{QEMU} b/app; {QEMU} deps/bin/stack-frame 3") == "179" and "no work to do" in project.sh(
+        "ninja -C b"
+    )
     assert os.readlink(project.dir / "deps/lib/libstack_base.so.1") == "libstack_base.so.1.0.0"
 
 
@@ -83,7 +118,9 @@ def test_a_changed_input_rebuilds_it_and_its_dependants_and_nothing_else(chain):
 
 def test_two_runs_share_a_cache_and_a_damaged_entry_is_made_again(chain):
     runs = [chain.start("build", "--out", f"dist{number}") for number in range(2)]
-    assert sorted(built("".join(run.communicate()[1] for run in runs))) == ["lone", "low", "top"] and [run.returncode for run in runs] == [0, 0]
+    assert sorted(built("".join(run.communicate()[1] for run in runs))) == ["lone", "low", "top"] and [
+        run.returncode for run in runs
+    ] == [0, 0]
     cache = Path(chain.env["L4TRELEASE_CACHE"])
     chain.sh(f"cp -r {cache} {cache}.copy && rm -r {cache} && mv {cache}.copy {cache}")
     assert built(chain.run("build")) == []
@@ -99,18 +136,23 @@ def test_two_runs_share_a_cache_and_a_damaged_entry_is_made_again(chain):
 
 def test_a_new_version_reuses_the_compressed_payload(libfoo):
     libfoo.run("build")
-    stored = lambda: sorted(Path(libfoo.env["L4TRELEASE_CACHE"]).glob("payloads/*"))  # noqa: E731
+    stored = lambda: sorted(Path(libfoo.env["L4TRELEASE_CACHE"]).glob("payloads/*"))
     before = [(path, path.stat().st_mtime_ns) for path in stored()]
     libfoo.one(version="2.0")
     libfoo.run("build", "--out", "warm")
     libfoo.run("build", "--out", "cold", "--no-cache")
-    assert libfoo.packages("warm") == libfoo.packages("cold") and before == [(path, path.stat().st_mtime_ns) for path in stored()] != []
+    assert (
+        libfoo.packages("warm") == libfoo.packages("cold")
+        and before == [(path, path.stat().st_mtime_ns) for path in stored()] != []
+    )
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_stack_resumes_and_an_interrupt_stops_the_children(chain, how):
     mark = chain.dir / "mark"
-    chain.write("top/build.sh", f"if [ ! -e {mark} ]; then sleep 60 & echo $! > {mark}; wait; exit 1; fi; touch $PREFIX/top")
+    chain.write(
+        "top/build.sh", f"if [ ! -e {mark} ]; then sleep 60 & echo $! > {mark}; wait; exit 1; fi; touch $PREFIX/top"
+    )
     process = chain.start("build")
     wait_for(mark, process)
     process.send_signal(how)
@@ -128,7 +170,10 @@ def test_a_killed_compiler_is_tried_again_with_fewer_jobs(project):
     project.write("stage/killer/cc1", "#!/bin/sh\nkill -9 $$\n", 0o755)
     script = "build.script = 'gcc $([ $CPU_COUNT -gt %d ] && echo -Bkiller/) -c a.c && echo $PARALLEL_LEVEL > $PREFIX/jobs'\nbuild.memory-per-job = '%s'"
     project.one(script % (2, "1MiB"))
-    assert re.findall(r"with (\d+) job", project.run("build", "--jobs=8")) == ["8", "4", "2"] and in_wheel(project.file("*.whl"), "jobs") == b"2\n"
+    assert (
+        re.findall(r"with (\d+) job", project.run("build", "--jobs=8")) == ["8", "4", "2"]
+        and in_wheel(project.file("*.whl"), "jobs") == b"2\n"
+    )
     project.one(script % (0, "100TiB"))
     assert re.search(r"add at least 102\d\d\d GiB of swap", project.run("build", status=1))
     jobs = project.json("plan")["packages"][0]["jobs"]
@@ -146,37 +191,63 @@ def test_a_failed_build_shows_what_matters_and_can_be_entered(project):
 
 def test_builds_and_tests_get_listed_variables_and_never_the_token(project):
     project.write("stage/docs/a.md", "text")
-    project.one("build.script = 'env > $PREFIX/env; touch made'\nbuild.stage = { 'docs/*.md' = 'share/doc', made = 'share/made' }\ntest = '! env | grep -e hunter22 -e STRAY && test -f $PREFIX/share/doc/a.md -a -f $PREFIX/share/made'")
-    assert {file["test"]["status"] for file in project.json("cut", GITHUB_TOKEN="hunter22", GH_TOKEN="hunter22", STRAY="1")["files"]} == {"passed"}
+    project.one(
+        "build.script = 'env > $PREFIX/env; touch made'\nbuild.stage = { 'docs/*.md' = 'share/doc', made = 'share/made' }\ntest = '! env | grep -e hunter22 -e STRAY && test -f $PREFIX/share/doc/a.md -a -f $PREFIX/share/made'"
+    )
+    assert {
+        file["test"]["status"]
+        for file in project.json("cut", GITHUB_TOKEN="hunter22", GH_TOKEN="hunter22", STRAY="1")["files"]
+    } == {"passed"}
     seen = dict(line.split("=", 1) for line in in_wheel(project.file("*.whl"), "/env").decode().splitlines())
-    assert {"PREFIX", "SRC_DIR", "CPU_COUNT", "PARALLEL_LEVEL", "PKG_VERSION"} <= set(seen) and not {"GITHUB_TOKEN", "GH_TOKEN", "STRAY"} & set(seen)
+    assert {"PREFIX", "SRC_DIR", "CPU_COUNT", "PARALLEL_LEVEL", "PKG_VERSION"} <= set(seen) and not {
+        "GITHUB_TOKEN",
+        "GH_TOKEN",
+        "STRAY",
+    } & set(seen)
     assert not (project.dir / "stage/made").exists()
 
 
 def test_conda_build_depends_have_their_own_environment_and_export_their_pins(project):
     project.write("stage/a.c", "#include <zstd.h>\nint v(void) { return ZSTD_versionNumber(); }")
-    project.one("build.script = '$CC $CFLAGS -shared a.c $LDFLAGS -lzstd -o $PREFIX/lib/libv.so'\nbuild-depends = 'zstd'\nbundle = 'libzstd.so.1'")
+    project.one(
+        "build.script = '$CC $CFLAGS -shared a.c $LDFLAGS -lzstd -o $PREFIX/lib/libv.so'\nbuild-depends = 'zstd'\nbundle = 'libzstd.so.1'"
+    )
     project.run("cut", "--strict")
     package = project.file("*.conda")
-    assert any(depend.startswith("zstd >=1.") for depend in conda_info(package)["depends"]) and requires(project.file("*.whl")) == []
+    assert (
+        any(depend.startswith("zstd >=1.") for depend in conda_info(package)["depends"])
+        and requires(project.file("*.whl")) == []
+    )
     assert len(conda_info(package, "paths.json")["paths"]) == 2
 
 
 def test_isolation_means_what_it_says_and_abi3_builds_once(project):
-    project.write("stage/m.c", '#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, "m"};\nPyMODINIT_FUNC PyInit_m(void) { return PyModule_Create(&m); }')
-    project.write("stage/setup.py", "import pytest, setuptools\nsetuptools.setup(name='m', ext_modules=[setuptools.Extension('m', ['m.c'], py_limited_api=True)])")
+    project.write(
+        "stage/m.c",
+        '#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, "m"};\nPyMODINIT_FUNC PyInit_m(void) { return PyModule_Create(&m); }',
+    )
+    project.write(
+        "stage/setup.py",
+        "import pytest, setuptools\nsetuptools.setup(name='m', ext_modules=[setuptools.Extension('m', ['m.c'], py_limited_api=True)])",
+    )
     keys = "python = ['3.11', '3.12']\nabi3 = true\ntest = 'python -c \"import m\"'\nbuild = { python = true%s }"
     project.one(keys % "")
     assert "No module named 'pytest'" in project.run("build", status=1)
     project.one(keys % ", isolation = false" + "\nbuild-depends = ['pytest', 'setuptools']")
     files = project.json("cut")["files"]
-    assert [(file["platform"], file["test"]["status"]) for file in files] == [("cp311-abi3-manylinux_2_5_x86_64", "passed"), ("linux-64", "passed")]
+    assert [(file["platform"], file["test"]["status"]) for file in files] == [
+        ("cp311-abi3-manylinux_2_5_x86_64", "passed"),
+        ("linux-64", "passed"),
+    ]
     project.sh(f"{project.conda('foo python=3.12', flags='-c conda-forge')}/bin/python -c 'import m'")
 
 
 def test_windows_is_crossed_with_a_static_runtime_by_one_key(project):
     project.write("stage/a.cpp", '#include <iostream>\nint main() { std::cout << "hi"; }')
-    project.write("stage/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(a CXX)\nadd_executable(a a.cpp)\ninstall(TARGETS a)")
+    project.write(
+        "stage/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(a CXX)\nadd_executable(a a.cpp)\ninstall(TARGETS a)",
+    )
     project.one("build.cmake = true", release='targets = "windows-x86_64"')
     assert "nothing supplies libstdc++-6.dll" in project.run("build")
     project.one("build = { cmake = true, static-runtime = true }", release='targets = "windows-x86_64"')
@@ -192,5 +263,7 @@ def test_the_very_file_is_tested_and_results_reach_the_manifest(libfoo):
     libfoo.write("ready")
     other = Project(libfoo.dir.parent / "other")
     shutil.copytree(libfoo.dist, other.dist)
-    assert {file["test"]["status"] for file in other.json("test", "dist", PIP_FIND_LINKS=str(libfoo.dir / "links"))["files"]} == {"passed"}
+    assert {
+        file["test"]["status"] for file in other.json("test", "dist", PIP_FIND_LINKS=str(libfoo.dir / "links"))["files"]
+    } == {"passed"}
     assert '"status": "failed"' not in (other.dist / "manifest.json").read_text()

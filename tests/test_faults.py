@@ -8,20 +8,24 @@ import re
 
 import pytest
 from backports import zstd
+
 from stand_in import FAULTS, REPO
 
 
 def check_indexes(github):
     """Whatever an index names can be downloaded, with the hash that it gives."""
     public = github.public()
-    has = lambda tag, name, sha256: hashlib.sha256(public.get(tag, {}).get(name, b"")).hexdigest() == sha256  # noqa: E731
+    has = lambda tag, name, sha256: hashlib.sha256(public.get(tag, {}).get(name, b"")).hexdigest() == sha256
     for tag, assets in public.items():
         for name, data in assets.items():
             if name in ("repodata.json", "repodata.json.zst"):
                 records = json.loads(zstd.decompress(data) if name.endswith("zst") else data)["packages.conda"]
                 assert all(has(tag, file, record["sha256"]) for file, record in records.items())
             elif re.fullmatch(r"manifest.*\.json", name):
-                assert all(has(f"{file['label']}-{tag}" if file["label"] else tag, file["file"], file["sha256"]) for file in json.loads(data)["files"])
+                assert all(
+                    has(f"{file['label']}-{tag}" if file["label"] else tag, file["file"], file["sha256"])
+                    for file in json.loads(data)["files"]
+                )
             elif name.startswith("SHA256SUMS") and not name.endswith(".part"):
                 assert all(has(tag, *line.split("  ")[::-1]) for line in data.decode().splitlines())
 
@@ -45,7 +49,9 @@ def at_every_request(project, github, arguments, check):
         passing = chance.choice(FAULTS)
         ways = {
             passing: lambda n, *_, number=number, passing=passing: passing if n == number else None,
-            "kill": lambda n, *_, number=number: (lambda: (running[0].kill(), running[0].wait())) if n == number else None,
+            "kill": lambda n, *_, number=number: (
+                (lambda: (running[0].kill(), running[0].wait())) if n == number else None
+            ),
             "outage": lambda n, *_, number=number: "500" if n >= number else None,
         }
         for way, fault in ways.items():
@@ -61,7 +67,11 @@ def at_every_request(project, github, arguments, check):
 def build(project, version, release="", out="dist"):
     project.write("stage/include/foo.h", version)
     targets = 'targets = ["linux-x86_64", "gpu"]\n[target.gpu]\nbase = "linux-x86_64"\nlabel = "fast"'
-    project.one('[package.foo.target.gpu]\nformats = "wheel"', version=version, release=f'repository = "{REPO}"\n{release}\n{targets}')
+    project.one(
+        '[package.foo.target.gpu]\nformats = "wheel"',
+        version=version,
+        release=f'repository = "{REPO}"\n{release}\n{targets}',
+    )
     project.commit()
     project.run("build", "--out", out)
 
@@ -74,7 +84,7 @@ def test_no_partial_release_is_ever_public(project, github, digests):
     def whole_or_absent(finished):
         check_indexes(github)
         if github.public():
-            versions = lambda state: [(tag, assets) for tag, *_, assets in state[0] if "v1.0" in tag]  # noqa: E731
+            versions = lambda state: [(tag, assets) for tag, *_, assets in state[0] if "v1.0" in tag]
             assert versions(github.state()) == versions(finished)
 
     assert at_every_request(project, github, ["publish", "dist"], whole_or_absent) > 15
@@ -99,7 +109,11 @@ def test_a_failed_replacement_puts_the_published_index_back(project, github):
         build(project, version, out=f"dist{version}")
     project.run("publish", "dist1")
     before = github.public()["conda/noarch"]["repodata.json"]
-    new = lambda: [f"/{asset['id']}?" for asset in github.published("conda/noarch")["assets"] if asset["name"].startswith("repodata") and asset["name"].endswith(".part")]  # noqa: E731
+    new = lambda: [
+        f"/{asset['id']}?"
+        for asset in github.published("conda/noarch")["assets"]
+        if asset["name"].startswith("repodata") and asset["name"].endswith(".part")
+    ]
     github.fault = lambda _, method, path: "500" if method == "PATCH" and path.endswith(tuple(new())) else None
     project.run("publish", "dist2", status=1)
     assert github.public()["conda/noarch"]["repodata.json"] == before
@@ -109,7 +123,9 @@ def test_a_failed_replacement_puts_the_published_index_back(project, github):
 def test_each_fault_of_an_upload_is_survived_and_retries_are_bounded(project, github, fault):
     build(project, "1.0", "channel = false")
     hits = []
-    github.fault = lambda _, method, path: hits.append(path) or fault if method == "POST" and "name=manifest" in path and len(hits) < 2 else None
+    github.fault = lambda _, method, path: (
+        hits.append(path) or fault if method == "POST" and "name=manifest" in path and len(hits) < 2 else None
+    )
     project.run("publish", "dist", L4TRELEASE_TIMEOUT="1")
     assert hits and project.json("verify", f"{REPO}@v1.0")["files"] == 3
     github.releases.clear()

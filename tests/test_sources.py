@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 
 import pytest
+
 from support import Files, Project, apt_repository, in_wheel, make_deb, make_tar, serving, sha256, wheel_names
 
 OFFLINE = {name: "http://127.0.0.1:1" for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")}
@@ -48,11 +49,17 @@ def test_git_brings_submodules_and_patches_and_the_version_follows_the_rev(proje
     second = upstream.commit("2024-01-02T03:00:00Z")
     upstream.sh(f"git tag -a -m tag stable {first}")
     project.write("fix.patch", "--- a/include/a.h\n+++ b/include/a.h\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n")
-    project.recipe(f'[package.foo]\nsource = {{ git = "{upstream.dir.as_uri()}", rev = "stable", patches = "fix.patch" }}', version="1.{{ date }}{{ hour }}+{{ commit }}")
+    project.recipe(
+        f'[package.foo]\nsource = {{ git = "{upstream.dir.as_uri()}", rev = "stable", patches = "fix.patch" }}',
+        version="1.{{ date }}{{ hour }}+{{ commit }}",
+    )
     project.run("lock")
     upstream.sh(f"git tag -f stable {second}")
     assert project.json("build", "--locked")["version"] == f"1.2023121201+{first[:7]}"
-    assert (in_wheel(project.file("*.whl"), "a.h"), in_wheel(project.file("*.whl"), "sub/inner.h")) == (b"one\n2\n", b"inner")
+    assert (in_wheel(project.file("*.whl"), "a.h"), in_wheel(project.file("*.whl"), "sub/inner.h")) == (
+        b"one\n2\n",
+        b"inner",
+    )
     assert project.json("build", "--rev", f"foo={second[:9]}")["version"] == f"1.2024010203+{second[:7]}"
     upstream.dir.rename(tmp_path / "gone")
     project.run("build", "--locked")
@@ -62,7 +69,10 @@ def test_git_brings_submodules_and_patches_and_the_version_follows_the_rev(proje
 
 def test_registries_serve_the_target_and_a_warm_lock_needs_no_network(project):
     sources = {"a": 'pypi = "markupsafe<3.1"', "b": 'conda = "libffi"', "c": 'apt = "libffi8", subdir = "usr"'}
-    project.recipe("\n".join(f"[package.{name}]\nsource = {{ {keys} }}" for name, keys in sources.items()), release='targets = "linux-aarch64"')
+    project.recipe(
+        "\n".join(f"[package.{name}]\nsource = {{ {keys} }}" for name, keys in sources.items()),
+        release='targets = "linux-aarch64"',
+    )
     assert "l4trelease lock" in project.run("build", "--locked", status=1)
     project.run("lock")
     lock = (project.dir / "l4trelease.lock").read_text()
@@ -71,19 +81,40 @@ def test_registries_serve_the_target_and_a_warm_lock_needs_no_network(project):
     assert len(files) == 6 and all("aarch64" in file["platform"] for file in files)
     project.run("build", "--locked", "--no-cache", "--out", "cold")
     assert project.packages("cold") == project.packages()
-    project.write("l4trelease.lock", lock.replace(json.loads(lock)["sources"]["apt libffi8 for linux-aarch64"]["files"][0]["sha256"], "0" * 64))
+    project.write(
+        "l4trelease.lock",
+        lock.replace(json.loads(lock)["sources"]["apt libffi8 for linux-aarch64"]["files"][0]["sha256"], "0" * 64),
+    )
     assert "no longer what the lock says" in project.run("build", status=1)
     project.sh("sed -i 's/<3.1/<3/' l4trelease.toml")
     assert "the lock does not have `pypi markupsafe<3 " in project.run("build", "--locked", status=1)
 
 
 def test_a_named_apt_repository_is_read_in_debians_order(project):
-    for number, (name, version, control) in enumerate([("a", "1.9", ""), ("a", "1.10", "Depends: b (<< 2), libc6\n"), ("a", "1.10~rc1", ""), ("b", "1", ""), ("b", "2", "")]):
+    for number, (name, version, control) in enumerate(
+        [
+            ("a", "1.9", ""),
+            ("a", "1.10", "Depends: b (<< 2), libc6\n"),
+            ("a", "1.10~rc1", ""),
+            ("b", "1", ""),
+            ("b", "2", ""),
+        ]
+    ):
         project.write(f"d{number}/usr/share/{name}{name}", version)
-        make_deb(project.dir / f"d{number}", project.dir / f"repo/pool/{number}.deb", name * 2, version, "arm64", control.replace("b (", "bb ("))
+        make_deb(
+            project.dir / f"d{number}",
+            project.dir / f"repo/pool/{number}.deb",
+            name * 2,
+            version,
+            "arm64",
+            control.replace("b (", "bb ("),
+        )
     listing = apt_repository(project)
     with serving(project.dir / "repo") as url:
-        project.recipe(f'[package.foo]\nsource = {{ apt = "aa", repository = "{url}", suite = "r36.4", with-depends = true }}', release='targets = "jetpack6"')
+        project.recipe(
+            f'[package.foo]\nsource = {{ apt = "aa", repository = "{url}", suite = "r36.4", with-depends = true }}',
+            release='targets = "jetpack6"',
+        )
         project.run("build")
         assert [in_wheel(project.file("*.whl"), name) for name in ("share/aa", "share/bb")] == [b"1.10", b"1"]
         listing.write_bytes(gzip.compress(b""))

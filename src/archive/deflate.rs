@@ -33,7 +33,7 @@ impl Deflater {
         let samples = data.chunks_exact(SAMPLE_EVERY).map(|part| &part[..SAMPLE]);
         let packed: usize =
             samples.map(|sample| self.quick.deflate_compress(sample, &mut self.buffer).unwrap_or(SAMPLE)).sum();
-        packed * 10 > data.len() / SAMPLE_EVERY * SAMPLE * 6
+        packed * 10 > data.len() / SAMPLE_EVERY * SAMPLE * 8
     }
 
     /// One chunk's stream. More can follow unless it is the `last`.

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::plan::Node;
 use crate::platform::{Platform, Target};
 use crate::recipe::keys::Build;
-use crate::resolve::{Fetched, conda};
+use crate::resolve::conda;
 use crate::staged::{PLACEHOLDER, padded};
 use crate::tree::path::{self, Pattern};
 use crate::tree::{Blob, Edit, Entry, Patch, SITE, Tree};
@@ -23,8 +23,8 @@ pub(super) fn prepare(cx: &Context, node: &Node, inputs: &Inputs, folders: &Fold
     for (host, folder, target) in
         [(false, &folders.prefix, &node.target), (true, &folders.tools, &Target::of(Platform::HOST))]
     {
-        let packages: Vec<Fetched> =
-            inputs.conda.iter().filter(|input| input.host == host).map(|input| input.what.clone()).collect();
+        let packages: Vec<_> =
+            inputs.conda.iter().filter(|input| input.host == host).map(|input| input.what.path.clone()).collect();
         if !packages.is_empty() {
             conda::install(cx, folder, target, &packages)?;
         }

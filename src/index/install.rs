@@ -156,7 +156,8 @@ impl Offer<'_> {
                 Some(web.address("download", &channel_tag(self.label, "")).as_str().trim_end_matches('/').into()),
                 self.pins(true),
             ),
-            // Gitea cannot serve a channel, since it takes no `/` in a tag's address. Files are named one by one.
+            // Gitea cannot serve a channel, since it takes no `/` in a tag's address. Files are named one by one,
+            // with a plain `+`, since micromamba crashes on `%2B`.
             Home::Release { web, .. } => {
                 let python = self
                     .files
@@ -173,7 +174,10 @@ impl Offer<'_> {
                     })
                     .collect();
                 chosen.dedup_by_key(|file| name_in(&file.name));
-                let own = words(&install, chosen.iter().map(|file| web.download(&self.tag(), &file.file).to_string()));
+                let own = words(
+                    &install,
+                    chosen.iter().map(|file| web.download(&self.tag(), &file.file).as_str().replace("%2B", "+")),
+                );
                 if others.is_empty() {
                     own
                 } else {

@@ -90,10 +90,11 @@ impl<'a> Graph<'a> {
         python: Option<&Dotted>,
         at: &crate::recipe::Node,
     ) -> Result<Vec<usize>> {
-        
         // What is for all targets can depend on something that differs by target, and then needs it for each.
         let targets = if target.platform.is_none() { self.targets } else { std::slice::from_ref(target) };
-        let found = crate::error::distinct(targets.iter().map(|target| self.add(name, target, python)).collect::<Result<Vec<_>>>()?.concat());
+        let found = crate::error::distinct(
+            targets.iter().map(|target| self.add(name, target, python)).collect::<Result<Vec<_>>>()?.concat(),
+        );
         if found.is_empty() {
             return Err(problem!("{name} is not built for {}", target.name)
                 .help("widen its `targets`, or add a `when` here")

@@ -79,7 +79,7 @@ pub fn bundle(cx: &Context, tree: &mut Tree, node: &Node, recipe: &Recipe, suppl
                 bail!("`{written}` matches no library that the package needs"; "it needs {}", list(crate::error::distinct(&needed)));
             }
             // A wildcard passes over what the machine or a sibling supplies.
-open.extend(names.into_iter().map(|name| (name, None, !pattern.is_glob())));
+            open.extend(names.into_iter().map(|name| (name, None, !pattern.is_glob())));
         }
     }
     let mut copies: BTreeMap<String, File> = BTreeMap::new();

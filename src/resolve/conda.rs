@@ -21,7 +21,7 @@ pub fn client() -> Result<PathBuf> {
 /// It tells the solver what the target has, so that this machine needs neither its system nor its GPU.
 pub fn create(prefix: &Path, target: &Target, channels: &[String]) -> Result<Program> {
     let client = client()?;
-    let mut create = Program::new(&client).args(["create", "--yes", "--quiet", "--prefix"]).arg(prefix);
+    let mut create = Program::new(&client).args(["create", "--yes", "--prefix"]).arg(prefix);
     if !channels.is_empty() {
         create = create.arg("--override-channels").args(channels.iter().flat_map(|channel| ["--channel", channel]));
     }
@@ -125,12 +125,9 @@ fn explicit(prefix: &Path, target: &Target, urls: &[String], scratch: &Path) -> 
     Ok(create(prefix, target, &[])?.arg("--file").arg(list))
 }
 
-/// Installs exactly these files, with no network.
-pub fn install(cx: &Context, prefix: &Path, target: &Target, files: &[Fetched]) -> Result<()> {
-    let urls: Vec<String> = files
-        .iter()
-        .map(|file| Ok(format!("{}#sha256:{}", net::file_url(&file.path)?, file.sha256)))
-        .collect::<Result<_>>()?;
+/// Installs exactly these files, with no solver and no network.
+pub fn install(cx: &Context, prefix: &Path, target: &Target, files: &[PathBuf]) -> Result<()> {
+    let urls: Vec<String> = files.iter().map(|file| Ok(net::file_url(file)?.into())).collect::<Result<_>>()?;
     // Its own package folder, so that a build which edits a hard-linked file harms no cache.
     let scratch = cx.cache.scratch()?;
     explicit(prefix, target, &urls, &scratch)?

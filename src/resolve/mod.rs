@@ -79,7 +79,8 @@ impl Resolver<'_> {
     /// The archives of a spec, for a target. A path or a git repository has none.
     pub fn archives(&self, spec: &Spec, target: &Target, python: Option<&Dotted>) -> Result<Vec<Fetched>> {
         let (cx, subdir) = (self.cx, target.platform_or_host().subdir());
-        let python = || python.or(target.python.first()).cloned().map_or_else(tools::host_python_version, Ok);
+        let named_python = python.or(target.python.first());
+        let python = || named_python.cloned().map_or_else(tools::host_python_version, Ok);
         match spec {
             Spec::Path(_) | Spec::Git(_) => Ok(Vec::new()),
             Spec::Url { url, sha256 } => {
@@ -90,7 +91,12 @@ impl Resolver<'_> {
             }
             Spec::Pypi { requirements, sdist } => {
                 let python = python()?;
-                let wanted = if *sdist { "sdist".into() } else { format!("{} python {python}", target.name) };
+                // This machine's Python is no part of the request, so that the lock serves other machines too.
+                let wanted = match named_python {
+                    _ if *sdist => "sdist".into(),
+                    Some(python) => format!("{} python {python}", target.name),
+                    None => target.name.clone(),
+                };
                 let each = parallel::map(AT_ONCE, requirements, |requirement| {
                     let is_exact = regex!(r"==[^*,]*$").is_match(requirement);
                     self.locked(
@@ -168,7 +174,10 @@ impl Resolver<'_> {
         written: &[String],
         fetch: impl FnOnce(&[String]) -> Result<Vec<Fetched>>,
     ) -> Result<Vec<Fetched>> {
-        let (cache, memo) = (&self.cx.cache, key(&("resolved", request, &self.indexes, &self.channels)));
+        let (cache, memo) = (
+            &self.cx.cache,
+            key(&("resolved", request, &self.indexes, &self.channels, tools::host_python_version().ok())),
+        );
         let is_exact = is_exact || self.reuses_answers;
         let stored =
             |locked: &[Locked]| locked.iter().map(|file| store::find(self.cx, file)).collect::<Option<Vec<_>>>();

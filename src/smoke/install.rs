@@ -116,25 +116,17 @@ impl Trial<'_> {
                 .filter(|_| needed.contains(&&"python >=3.6".into()))
                 .map(|host| format!("python={host}")),
         );
-        let install = |with_others: bool| {
-            let own = net::file_url(&channel)?.to_string();
-            let channels: Vec<String> =
-                [own].into_iter().chain(self.suite.channels.iter().filter(|_| with_others).cloned()).collect();
-            let create = conda::create(&folder, &Target { glibc: None, ..self.target.clone() }, &channels)?
-                .arg("--strict-channel-priority")
-                .args(&specs)
-                .set("CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false");
-            let create = if with_others {
-                create
-            } else {
-                create
-                    .set("CONDA_PKGS_DIRS", self.scratch.join("packages"))
-                    .args((!needed.is_empty()).then_some("--no-deps"))
-            };
-            create.read()
-        };
+        let others = self.suite.channels.iter().filter(|_| !needed.is_empty()).cloned();
+        let channels: Vec<String> = [net::file_url(&channel)?.to_string()].into_iter().chain(others).collect();
+        let mut create = conda::create(&folder, &Target { glibc: None, ..self.target.clone() }, &channels)?
+            .arg("--strict-channel-priority")
+            .args(&specs)
+            .set("CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false");
+        if needed.is_empty() {
+            create = create.set("CONDA_PKGS_DIRS", self.scratch.join("packages"));
+        }
         let mut site = Site::default();
-        if let Err(failure) = install(!needed.is_empty()) {
+        if let Err(failure) = create.read() {
             // These two hold no file; they only steer the solver. The channels at hand may lack them for a Jetson.
             if needed.is_empty()
                 || !needed.iter().all(|depend| ["cuda-version", "arm-variant"].contains(&name_in(depend).as_str()))
@@ -142,7 +134,9 @@ impl Trial<'_> {
                 return Err(refused("conda", failure));
             }
             disk::remove(&folder)?;
-            install(false).map_err(|failure| refused("conda", failure))?;
+            let paths: Vec<PathBuf> = self.files.iter().map(|file| self.suite.folder.join(&file.file)).collect();
+            conda::install(self.suite.cx, &folder, &self.target, &paths)
+                .map_err(|failure| refused("conda", failure))?;
             site.caveat = Some(format!("the channels could not supply {}", crate::error::list(needed)));
         }
         let is_windows = self.target.platform_or_host().os == Os::Windows;

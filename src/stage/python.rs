@@ -7,7 +7,7 @@ use crate::error::{Result, distinct, list};
 use crate::plan::Node;
 use crate::platform::tag::Abi;
 use crate::platform::{name_in, normal_name};
-use crate::resolve::metadata::Fields;
+use crate::resolve::metadata::{EXTRAS_FILE, Fields};
 use crate::staged::{Inherited, Staged};
 use crate::text::fill;
 use crate::tree::{File, SITE, Tree, path};
@@ -42,6 +42,14 @@ pub fn normalise(staged: &mut Staged, node: &Node) -> Result<()> {
     if let Some(folder) = own.or(folders.first().filter(|_| folders.len() == 1)) {
         let info = staged.tree.subtree(folder);
         staged.inherited = inherit(&info)?;
+        // One of our own wheels gives its prefix back without the Python that we generated for it.
+        let generated = |object: &str| format!("{SITE}/{}/_l4trelease.py", object.split('.').next().unwrap_or(""));
+        let is_gone = |(group, _, object): &(String, String, String)| {
+            (group == "cmake.prefix" || object.contains("._l4trelease:"))
+                && info.contains_key(EXTRAS_FILE)
+                && !staged.tree.contains_key(&generated(object))
+        };
+        staged.inherited.entry_points.retain(|point| !is_gone(point));
         if staged.licenses.is_empty() {
             staged.licenses = info.subtree("licenses");
         }
