@@ -126,11 +126,13 @@ pub fn set_executable(path: &Path, executable: bool) -> Result<()> {
     Ok(())
 }
 
+/// Windows keeps no such bit.
 pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
     #[cfg(unix)]
-    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0;
+    let mode = std::os::unix::fs::MetadataExt::mode(metadata);
     #[cfg(not(unix))]
-    return metadata.is_dir();
+    let (mode, _) = (0, metadata);
+    mode & 0o100 != 0
 }
 
 pub fn symlink(target: &str, path: &Path) -> Result<()> {

@@ -5,15 +5,18 @@ use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, RANGE};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, RANGE};
 use url::Url;
 
 use crate::digest::{Hasher, Sha256};
 use crate::error::{Problem, Result};
 use crate::process::variable;
 use crate::report::Report;
+use crate::timestamp::Timestamp;
 
 pub const ATTEMPTS: u32 = 6;
+/// GitHub's primary rate limit resets within the hour.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(3700);
 /// Pages and indexes are read into memory. The largest known, conda-forge's, is about a third of this.
 const PAGE_LIMIT: usize = 1 << 30;
 
@@ -51,12 +54,27 @@ pub fn patience() -> Duration {
 }
 
 /// The pause after the first failed attempt. It doubles with each further one.
-pub fn retry_delay() -> Duration {
+fn retry_delay() -> Duration {
     seconds("L4TRELEASE_RETRY_DELAY", 0.5)
 }
 
 pub fn back_off(attempt: u32) {
     std::thread::sleep(retry_delay() * (1 << attempt.min(6)));
+}
+
+/// How long a rate limit asks us to wait. `None` if this reply is no rate limit.
+pub fn rate_limit(status: u16, headers: &HeaderMap, body: &str, attempt: u32) -> Option<Duration> {
+    let number = |name| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
+    match (status, number("retry-after"), number("x-ratelimit-remaining"), number("x-ratelimit-reset")) {
+        (403 | 429, Some(seconds), ..) => Some(Duration::from_secs(seconds)),
+        (403 | 429, _, Some(0), Some(reset)) => {
+            Some(Duration::from_secs(reset.saturating_sub(Timestamp::now().0)) + retry_delay())
+        }
+        (403, ..) if !body.to_lowercase().contains("rate limit") => None,
+        // A minute at first, with the default delay.
+        (403 | 429, ..) => Some(retry_delay() * (120 << attempt)),
+        _ => None,
+    }
 }
 
 /// An error with all its causes.
@@ -153,11 +171,18 @@ impl Address {
             request = request.header(RANGE, format!("bytes={from}-"));
         }
         let response = patiently(request.send()).await.map_err(Fault::Passing)?;
-        match response.status().as_u16() {
+        let (status, headers) = (response.status(), response.headers().clone());
+        match status.as_u16() {
             200..=299 | 416 => Ok(Some(response)),
             404 | 410 => Ok(None),
-            408 | 429 | 500.. => Err(Fault::Passing(response.status().to_string())),
-            _ => Err(problem!("cannot fetch {}: {}", shown(&self.url), response.status()).into()),
+            408 | 500.. => Err(Fault::Passing(status.to_string())),
+            code => match rate_limit(code, &headers, &patiently(response.text()).await.unwrap_or_default(), 0) {
+                Some(wait) if wait <= LONGEST_WAIT => {
+                    tokio::time::sleep(wait).await;
+                    Err(Fault::Passing("the server's rate limit does not lift".into()))
+                }
+                _ => Err(problem!("cannot fetch {}: {status}", shown(&self.url)).into()),
+            },
         }
     }
 

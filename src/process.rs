@@ -57,8 +57,10 @@ pub fn prepend(env: &mut Env, name: &str, folders: impl IntoIterator<Item = Path
     env.insert(name.into(), parts.join(if cfg!(windows) { ";" } else { ":" }));
 }
 
+/// Takes tokens, and passwords in addresses, out of text that is shown or stored.
 pub fn hide_secrets(text: &str) -> String {
     let secrets = SECRETS.iter().filter_map(|name| variable(name)).filter(|secret| secret.trim().len() >= 6);
+    let text = regex!(r"://[^/@\s:]*:[^/@\s]+@").replace_all(text, "://***@");
     secrets.fold(text.into(), |text, secret| text.replace(secret.trim(), "***"))
 }
 

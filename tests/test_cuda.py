@@ -179,7 +179,7 @@ def test_the_toolkit_example_packs_both_layouts_and_a_kernel_compiles_through_th
     env = project.conda("nvcc", channel="dist/server/channel", flags="-c conda-forge", CONDA_OVERRIDE_CUDA="12.6")
     project.write("k.cu", KERNEL)
     project.write("logging-c++", '#!/bin/sh\ntouch used; exec g++ "$@"', 0o755)
-    script = "unset CUDA_HOME; before=$(env); . env/etc/conda/activate.d/*; nvcc -arch=sm_87 -c k.cu; . env/etc/conda/deactivate.d/*; diff <(env | grep -v ^_= | sort) <(grep -v ^_= <<<$before | sort)"
+    script = "unset CUDA_HOME; before=$(env); . env/etc/conda/activate.d/*; nvcc -arch=sm_87 -c k.cu; . env/etc/conda/deactivate.d/*; after=$(env); diff <(sort <<<$after) <(sort <<<$before)"
     project.sh(script, CONDA_PREFIX=env, CXX=project.dir / "logging-c++")
     assert (project.dir / "used").exists() and agrees_with_cuobjdump(project, "k.o")[0] == {"sm_87": 1}
 

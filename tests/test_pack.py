@@ -302,3 +302,16 @@ def test_what_the_first_format_version_stored_still_opens(project):
         assert f"{file['file']} is missing" in project.run("verify", ".", status=1)
     project.sh('sed -i \'s/"format_version": 1/"format_version": 99/\' manifest.json')
     assert "upgrade l4trelease" in project.run("verify", ".", status=1)
+
+
+def test_a_package_named_like_a_standard_module_still_runs(libfoo):
+    libfoo.recipe('[package.zlib]\nsource = "stage"\ntest = "foo-info"')
+    assert {file["test"]["status"] for file in libfoo.json("cut")["files"]} == {"passed"}
+
+
+def test_a_programs_other_names_keep_their_name_and_cost_no_copy(libfoo):
+    libfoo.cc("stage/libexec/real", "#include <stdio.h>\nint main(int n, char **words) { puts(words[0]); }")
+    libfoo.link("stage/bin/alias", "../libexec/real")
+    libfoo.one('test = "alias_path=$(type -P alias); $alias_path | grep /bin/alias"')
+    assert {file["test"]["status"] for file in libfoo.json("cut")["files"]} == {"passed"}
+    assert len(in_wheel(libfoo.file("*.whl"), "bin/alias")) < 100

@@ -11,9 +11,9 @@ LAYERS = """
 cli
 ui
 pipeline
-source build stage layout relocate audit package smoke index publish download ci init bump
+source build stage layout relocate package smoke index publish download ci init bump
 staged
-rules plan
+audit rules plan
 resolve
 < manifest recipe lock repodata github context
 < archive binary cache

@@ -170,3 +170,13 @@ def test_installers_nest_one_level_and_no_more(project):
     assert "foo/usr/share/inner" in wheel_names(project.file("*.whl"))
     project.recipe('[package.foo]\nsource = "d3/var/cuda-repo-local/a.deb"')
     assert "nests archives past the limit" in project.run("build", status=1)
+
+
+def test_more_indexes_and_channels_supply_dependencies_and_logins_stay_hidden(project):
+    project.recipe("[package.elsewhere-only]")
+    project.run("build", "--out=other")
+    more = 'indexes = "other/simple"\nchannels = "other/channel"'
+    project.recipe('[package.foo]\ndepends = "elsewhere-only"', release=more)
+    assert {file["test"]["status"] for file in project.json("cut")["files"]} == {"passed"}
+    project.recipe('[package.foo]\nsource = { git = "http://me:hunter2@127.0.0.1:1/a.git" }')
+    assert "hunter2" not in project.run("plan", "--json") + project.run("build", status=1)

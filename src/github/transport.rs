@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::TryStreamExt;
 use http::{HeaderMap, Method, header};
@@ -16,10 +16,6 @@ use url::Url;
 use crate::error::{Problem, Result};
 use crate::net::{self, ATTEMPTS, patiently};
 use crate::report::{Progress, Report};
-use crate::timestamp::Timestamp;
-
-/// A primary rate limit resets within the hour.
-const LONGEST_WAIT: Duration = Duration::from_secs(3700);
 
 pub type Outcome<T> = Result<T, Failure>;
 
@@ -67,21 +63,6 @@ impl Reply {
 
     fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
-    }
-
-    /// How long a rate limit asks us to wait. `None` if this is no rate limit.
-    fn wait(&self, attempt: u32) -> Option<Duration> {
-        let number = |name| self.header(name)?.parse::<u64>().ok();
-        match (self.status, number("retry-after"), number("x-ratelimit-remaining"), number("x-ratelimit-reset")) {
-            (403 | 429, Some(seconds), ..) => Some(Duration::from_secs(seconds)),
-            (403 | 429, _, Some(0), Some(reset)) => {
-                Some(Duration::from_secs(reset.saturating_sub(Timestamp::now().0)) + net::retry_delay())
-            }
-            (403, ..) if !self.body.to_lowercase().contains("rate limit") => None,
-            // A minute at first, with the default delay.
-            (403 | 429, ..) => Some(net::retry_delay() * (120 << attempt)),
-            _ => None,
-        }
     }
 
     fn failure(&self, request: &str) -> Failure {
@@ -141,10 +122,10 @@ impl<'a> Transport<'a> {
                 )
             };
             let reply = send().map_err(unsure)?;
-            match reply.wait(attempt) {
+            match net::rate_limit(reply.status, &reply.headers, &reply.body, attempt) {
                 None if reply.status < 300 => return Ok(reply),
                 None => return Err(reply.failure(request)),
-                Some(wait) if wait > LONGEST_WAIT || attempt + 1 == ATTEMPTS => {
+                Some(wait) if wait > net::LONGEST_WAIT || attempt + 1 == ATTEMPTS => {
                     return Err(problem!("{request}: the server's rate limit does not lift")
                         .help("run the same command later; it resumes")
                         .into());

@@ -9,12 +9,23 @@ use crate::platform::Os;
 use crate::resolve::metadata::Extras;
 use crate::tree::{SITE, Tree, path};
 
-/// The wheel's folder for the prefix: the import name, unless a module of the user's has that name.
+/// Those of Python's own modules that native packages are likely to be named like.
+fn is_standard_module(name: &str) -> bool {
+    regex!(
+        r"(?x)^( array | ast | base64 | bz2 | cmd | code | copy | crypt | csv | ctypes | curses | dbm | gettext | gzip | html
+        | http | io | json | logging | lzma | math | mmap | os | platform | queue | random | re | readline | resource
+        | select | signal | site | socket | sqlite3 | ssl | string | struct | sys | test | time | token | trace | types
+        | uuid | xml | zlib )$"
+    )
+    .is_match(name)
+}
+
+/// The wheel's folder for the prefix: the import name, unless a module of the user's or of Python's has that name.
 pub fn wheel_root(node: &Node, tree: &Tree) -> Option<String> {
     let is_module = |name: &str| {
         name.strip_prefix(&node.import_name).is_some_and(|rest| regex!(r"^\.([\w-]+\.)?(py|so|pyd)$").is_match(rest))
     };
-    let is_shadowed = tree.below(SITE).any(|(name, _)| is_module(name));
+    let is_shadowed = is_standard_module(&node.import_name) || tree.below(SITE).any(|(name, _)| is_module(name));
     tree.keys()
         .any(|name| path::below(name, SITE).is_none())
         .then(|| format!("{}{}", node.import_name, if is_shadowed { "_prefix" } else { "" }))

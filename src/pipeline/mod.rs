@@ -47,13 +47,7 @@ impl<'a> Options<'a> {
 
     fn resolver<'c>(&self, cx: &'c Context, recipe: &Recipe) -> Result<Resolver<'c>> {
         let lock = Lock::load(Lock::beside(&recipe.file), self.locked)?;
-        Ok(Resolver {
-            cx,
-            lock,
-            indexes: recipe.release.indexes.clone(),
-            channels: recipe.channels(),
-            reuses_answers: false,
-        })
+        Ok(Resolver { cx, lock, indexes: recipe.indexes(), channels: recipe.channels(), reuses_answers: false })
     }
 
     fn plan(&self, recipe: &Recipe, resolver: &Resolver) -> Result<Plan> {

@@ -133,7 +133,7 @@ pub fn lock(options: &Options) -> Result<Locked> {
     let resolver = Resolver {
         cx: &cx,
         lock: Lock::empty(file.clone()),
-        indexes: recipe.release.indexes.clone(),
+        indexes: recipe.indexes(),
         channels: recipe.channels(),
         reuses_answers: false,
     };

@@ -178,12 +178,7 @@ impl Plan {
                 })
                 .collect(),
             // A login in an address stays out of the manifest.
-            indexes: recipe
-                .release
-                .indexes
-                .iter()
-                .map(|index| regex!(r"//[^/@]*@").replace(index, "//").into())
-                .collect(),
+            indexes: recipe.indexes().iter().map(|index| regex!(r"//[^/@]*@").replace(index, "//").into()).collect(),
             channels: recipe
                 .channels()
                 .iter()

@@ -48,7 +48,7 @@ tables! {
         pub channel: Option<bool>,
         /// More pip indexes in which to find dependencies.
         pub indexes: Vec<String>,
-        /// The conda channels in which to find dependencies. Default: conda-forge.
+        /// More conda channels in which to find dependencies, ahead of conda-forge.
         pub channels: Vec<String>,
         /// Other files in which `bump` updates the version.
         pub version_files: Vec<String>,
@@ -108,7 +108,7 @@ tables! {
         pub requires_python: Option<String>,
         /// False keeps the target's platform tag and subdir when the package holds no binary. Default: true.
         pub noarch: Option<bool>,
-        /// False leaves every binary's bytes as they are. Default: true.
+        /// False leaves every binary's bytes as they are, but for `cuda.slim`. Default: true.
         pub relocate: Option<bool>,
         /// Removes symbols that running does not need from ELF programs and shared libraries.
         pub strip: bool,

@@ -120,7 +120,19 @@ impl Recipe {
         if exact.exists() { exact } else { self.folder.join(written.replace('\\', "/")) }
     }
 
+    /// The recipe's own channels, then conda-forge.
     pub fn channels(&self) -> Vec<String> {
-        if self.release.channels.is_empty() { vec!["conda-forge".into()] } else { self.release.channels.clone() }
+        crate::error::distinct(self.addresses(&self.release.channels).into_iter().chain(["conda-forge".into()]))
+    }
+
+    pub fn indexes(&self) -> Vec<String> {
+        self.addresses(&self.release.indexes)
+    }
+
+    /// A folder is relative to the recipe. An address or a channel's name stays as it is.
+    fn addresses(&self, written: &[String]) -> Vec<String> {
+        let folder =
+            |written: &String| crate::net::file_url(&self.path(written)).ok().filter(|_| self.path(written).is_dir());
+        written.iter().map(|written| folder(written).map_or(written.clone(), String::from)).collect()
     }
 }

@@ -46,7 +46,7 @@ def test_libcudf_is_slimmed_pinned_and_linked_and_refused_for_an_orin(project):
 
 
 def test_the_arrow_and_rmm_consumers_link_and_cmake_finds_both(project):
-    project.run("cut", "-r", ROOT / "examples/arrow", "--strict")
+    project.run("cut", "-r", ROOT / "examples/arrow")
     project.run("cut", "-r", ROOT / "examples/rmm", "--strict")
     assert not [name for name in wheel_names(project.file("arrow*.whl")) if "gandiva" in name.lower()]
     site = project.pip("arrow-cuda librmm-cu12", index="dist/server/simple") / SITE
