@@ -48,11 +48,11 @@ def measure(*command: object, keep: bool = False) -> Result:
 
 
 def in_turns(*runs: Callable[[], Result]) -> list[Result]:
-    """The median of five runs of each, or of three or one where that would take long."""
+    """The median of five runs of each under 3 s, and of three under 7 s. Slower ones run once."""
     results = [[run()] for run in runs]
     for turn in range(1, 5):
         for run, own in zip(runs, results, strict=True):
-            if own[0].seconds < (8 if turn > 2 else 25):
+            if own[0].seconds < (3 if turn > 2 else 7):
                 own.append(run())
     return [statistics.median_low(own) for own in results]
 

@@ -33,9 +33,9 @@ def check_indexes(github):
 def at_every_request(project, github, arguments, check):
     start = copy.deepcopy((github.releases, github.tags))
 
-    def attempt(fault=lambda *_: None):
+    def attempt(fault=lambda *_: None, way=None):
         github.requests, github.fault = [], fault
-        running[:] = [project.start(*arguments, L4TRELEASE_TIMEOUT="1")]
+        running[:] = [project.start(*arguments, L4TRELEASE_TIMEOUT="1" if way == "stall" else "60")]
         return running[0].communicate()[1], running[0].returncode
 
     def reset():
@@ -56,7 +56,7 @@ def at_every_request(project, github, arguments, check):
         }
         for way, fault in ways.items():
             reset()
-            said, status = attempt(fault)
+            said, status = attempt(fault, way)
             assert (status == 0) == (way == passing) or number > len(github.requests), (number, way, said)
             if status:
                 said, status = attempt()

@@ -15,7 +15,7 @@ use crate::relocate::bundle::{Supplies, bundle};
 use crate::relocate::{exports, text, tools};
 use crate::report::Findings;
 use crate::resolve::metadata::{self, strings};
-use crate::resolve::{Fetched, Resolver, Spec};
+use crate::resolve::{AT_ONCE, Fetched, Resolver, Spec};
 use crate::stage::select::{self, OldNames};
 use crate::stage::{self, cuda, licenses, python};
 use crate::staged::{PLACEHOLDER, Staged, conda_site};
@@ -48,6 +48,9 @@ pub fn fetch_input(resolver: &Resolver, node: &Node, input: &Input<Spec>) -> Res
 impl Stager<'_> {
     /// Stages the nodes that are `wanted`. The others stay empty.
     pub fn run(&self, plan: &mut Plan, wanted: &[usize], findings: &mut Findings) -> Result<Vec<Staged>> {
+        // All downloads come first and side by side, so that a wrong address fails before hours of building.
+        let nodes = wanted.iter().map(|&index| &plan.nodes[index]);
+        crate::parallel::map(AT_ONCE, nodes, |node| source::fetch(self.resolver, node).within(node))?;
         let (mut staged, mut wholes) =
             (vec![Staged::default(); plan.nodes.len()], BTreeMap::<usize, (Staged, OldNames)>::new());
         for index in (0..plan.nodes.len()).filter(|index| wanted.contains(index)) {

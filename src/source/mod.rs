@@ -63,13 +63,14 @@ pub fn gather(resolver: &Resolver, recipe: &Recipe, node: &Node, avoid: &[PathBu
     Ok(staged)
 }
 
-/// Downloads what a node's sources need, and unpacks nothing.
+/// Brings what a node's sources need into the cache.
 pub fn fetch(resolver: &Resolver, node: &Node) -> Result<()> {
     let fetch = |source: &Source| match &source.spec {
         Spec::Git(spec) => resolver.checkout(spec).map(drop),
         spec => resolver.archives(spec, &node.target, node.python.as_ref()).map(drop),
     };
-    node.sources.iter().try_for_each(|source| fetch(source).map_err(|problem| problem.near(source.at.place())))
+    parallel::map(AT_ONCE, &node.sources, |source| fetch(source).map_err(|problem| problem.near(source.at.place())))
+        .map(drop)
 }
 
 fn read(resolver: &Resolver, recipe: &Recipe, node: &Node, source: &Source, avoid: &[PathBuf]) -> Result<Part> {

@@ -40,7 +40,7 @@ def test_libcudf_is_slimmed_pinned_and_linked_and_refused_for_an_orin(project):
         for name in ("libcudf", "librmm", "rapids_logger")
     )
     project.sh(
-        f"g++ -std=c++20 -DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE {recipe}/consumer.cpp {flags} -I{site}/librmm/include/rapids -I{CUDA}/include -lcudf -lrmm"
+        f"g++ -std=c++20 -DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE {recipe}/consumer.cpp {flags} -I{site}/librmm/include/rapids -I{CUDA}/include -lcudf -lrmm -L{CUDA}/lib -lcudart_static"
     )
     assert project.sh("./a.out") == "an INT64 has 8 bytes"
 
@@ -68,5 +68,7 @@ def test_the_arrow_and_rmm_consumers_link_and_cmake_finds_both(project):
     project.sh(
         f"cmake -GNinja -S app -B b '-DCMAKE_PREFIX_PATH={prefixes}' -DCUDAToolkit_ROOT=$CUDA_HOME && ninja -C b"
     )
-    project.link("stub/libcuda.so.1", CUDA / "lib/stubs/libcuda.so")
+    # The first check needs no GPU, so a driver whose every call fails will do.
+    calls = project.sh(f"nm -Duj {site}/arrow_cuda/lib/libarrow_cuda.so.1100 | grep '^cu[A-Z]'").split()
+    project.cc("stub/libcuda.so.1", "".join(f"int {call}(void) {{ return 100; }}" for call in calls), "-shared")
     assert "bitmaps are padded to 64 bytes" in project.sh("b/use_arrow", status=None, LD_LIBRARY_PATH="stub")

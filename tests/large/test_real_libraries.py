@@ -119,3 +119,12 @@ def test_a_real_cmake_project_and_a_real_sdist_build_from_source(project):
     project.write("t.cpp", "#include <gtest/gtest.h>\nTEST(a, b) { EXPECT_EQ(1, 1); }")
     project.recipe(f"[package.gtest]\n{cmake}\n[package.markupsafe]\n{sdist}")
     assert [file["test"]["status"] for file in project.json("cut", "--strict")["files"]] == ["passed"] * 4
+
+
+def test_a_file_of_five_gigabytes_takes_zip64(project):
+    project.sh("mkdir -p stage/share && truncate -s 5G stage/share/huge && echo end >> stage/share/huge")
+    project.one()
+    project.run("build", "--no-cache")
+    project.sh(f"uv venv -q uv && uv pip install -q --no-cache --python uv/bin/python {project.file('*.whl')}")
+    assert project.sh("tail -c 4 uv/lib/*/site-packages/foo/share/huge; rm -r uv") == "end"
+    assert project.sh(f"tail -c 4 {project.conda('foo')}/share/huge; rm -r env env-packages") == "end"
