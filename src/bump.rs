@@ -68,7 +68,12 @@ pub fn in_file(name: &str, text: &str, old: &str, new: &str) -> Result<String> {
     let cmake = regex!(r#"(?ims)^\s*project\s*\([^)]*?\bVERSION\s+"?([\d.]+)"#)
         .captures(text)
         .filter(|_| name.ends_with("CMakeLists.txt"));
-    let toml = regex!(r#"(?m)^\[(?:project|package|workspace\.package|tool\.poetry)\].*\n(?:(?:[^\[\n].*)?\n)*?version\s*=\s*["']([^"']+)"#).captures(text).filter(|_| name.ends_with(".toml"));
+    let toml = regex!(
+        r#"(?mx)^\[(?:project|package|workspace\.package|tool\.poetry)\].*\n
+        (?:(?:[^\[\n].*)?\n)*? version\s*=\s*["']([^"']+)"#
+    )
+    .captures(text)
+    .filter(|_| name.ends_with(".toml"));
     if let Some(found) = cmake.and_then(|found| found.get(1)) {
         // CMake takes only the numbers.
         return Ok(replace(found.range(), &new.parse::<Version>()?.written_numbers().join(".")));
@@ -87,10 +92,12 @@ pub fn in_file(name: &str, text: &str, old: &str, new: &str) -> Result<String> {
     match &places[..] {
         [place] => Ok(replace(place.clone(), new)),
         [] => {
-            bail!("it does not state the version {old}"; "correct it, or take it out of `version-files`; no file was changed")
+            bail!("it does not state the version {old}";
+                "correct it, or take it out of `version-files`; no file was changed")
         }
         _ => {
-            bail!("it states {old} several times, so it is unclear which is the version"; "edit it yourself, and take it out of `version-files`")
+            bail!("it states {old} several times, so it is unclear which is the version";
+                "edit it yourself, and take it out of `version-files`")
         }
     }
 }

@@ -107,7 +107,8 @@ pub fn guess(cx: &Context, folder: &Path) -> Result<Guess> {
         };
         guess.target = foreign_platform(&cx.cache.unpacked_file(&folder.join(archive), archive)?);
     } else if children.is_empty() {
-        bail!("{} is empty", folder.display(); "run this in a CMake or Python project, an installed prefix, or a folder of .deb files");
+        bail!("{} is empty", folder.display();
+            "run this in a CMake or Python project, an installed prefix, or a folder of .deb files");
     } else {
         guess.found = "plain files";
     }

@@ -153,7 +153,8 @@ impl Manifest {
     pub fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE_NAME);
         if !path.is_file() {
-            bail!("{} has no {FILE_NAME}, so it is no finished release", folder.display(); "run `l4trelease cut` or `build` to its end");
+            bail!("{} has no {FILE_NAME}, so it is no finished release", folder.display();
+                "run `l4trelease cut` or `build` to its end");
         }
         Self::parse(&fs_err::read(&path)?).within(path.display())
     }
@@ -206,7 +207,8 @@ impl Manifest {
             facts(ours).into_iter().zip(facts(&theirs)).find(|(one, another)| one != another)
         {
             let [one, another] = [one, another].map(|value| value.unwrap_or("none".into()));
-            bail!("they disagree on the {what}: {one} and {another}"; "build every target from one commit of one recipe");
+            bail!("they disagree on the {what}: {one} and {another}";
+                "build every target from one commit of one recipe");
         }
         let union = |own: &mut Vec<String>, more: Vec<String>| {
             *own = BTreeSet::from_iter(own.drain(..).chain(more)).into_iter().collect()

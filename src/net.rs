@@ -153,7 +153,8 @@ impl Address {
                 Ok(done) => return Ok(done),
                 Err(Fault::Final(problem)) => return Err(problem),
                 Err(Fault::Passing(why)) if count + 1 == ATTEMPTS => {
-                    bail!("cannot fetch {}: {why}", shown(&self.url); "check the network and run again; downloads resume")
+                    bail!("cannot fetch {}: {why}", shown(&self.url);
+                        "check the network and run again; downloads resume")
                 }
                 Err(Fault::Passing(_)) => back_off(count),
             }

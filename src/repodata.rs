@@ -48,7 +48,11 @@ impl Repodata {
             self.records.iter().filter(|(name, _)| Format::of_file(name) == Some(format)).collect::<BTreeMap<_, _>>()
         };
         let json = crate::text::json(&json!({
-            "info": { "subdir": subdir }, "packages": of(Format::TarBz2), "packages.conda": of(Format::Conda), "removed": self.removed, "repodata_version": 1,
+            "info": { "subdir": subdir },
+            "packages": of(Format::TarBz2),
+            "packages.conda": of(Format::Conda),
+            "removed": self.removed,
+            "repodata_version": 1,
         }));
         Ok(if file_name.ends_with(".zst") { zstd::bulk::compress(json.as_bytes(), 9)? } else { json.into() })
     }

@@ -33,7 +33,8 @@ pub fn members(archive: &Blob) -> Result<Vec<Member>> {
         let path = guard.admit(name.as_bytes(), entry.size())?;
         let deflated = entry.compression() == zip::CompressionMethod::Deflated;
         if entry.encrypted() || !(deflated || entry.compression() == zip::CompressionMethod::Stored) {
-            bail!("{path} is encrypted, or neither stored nor deflated"; "unpack the archive yourself and name the folder");
+            bail!("{path} is encrypted, or neither stored nor deflated";
+                "unpack the archive yourself and name the folder");
         }
         if !name.ends_with('/') && !path.is_empty() {
             members.push(Member {

@@ -62,7 +62,8 @@ pub(super) fn collect(cx: &Context, node: &Node, build: &Build, before: &Tree, f
         tree.merge(sources.rename(|name| moves.apply(name))?)?;
     }
     if tree.is_empty() {
-        bail!("the build of {node} installed nothing"; "install into $PREFIX, or name files under `stage`; its folder is {}", folders.work.display());
+        bail!("the build of {node} installed nothing";
+            "install into $PREFIX, or name files under `stage`; its folder is {}", folders.work.display());
     }
     forget_folders(cx, node, &mut tree, folders)?;
     Ok(tree)
@@ -81,7 +82,8 @@ fn forget_folders(cx: &Context, node: &Node, tree: &mut Tree, folders: &Folders)
                 let edit = |at: usize| Edit { at: at as u64, with: Patch::Bytes(padded(PLACEHOLDER).into()) };
                 let edits = memchr::memmem::find_iter(&file.blob.bytes()?, &prefix).map(edit).collect();
                 if prefix.len() != padded(PLACEHOLDER).len() {
-                    bail!("the path of the build folder is too long for `replace-prefix` in {name}"; "set L4TRELEASE_CACHE to a shorter one");
+                    bail!("the path of the build folder is too long for `replace-prefix` in {name}";
+                        "set L4TRELEASE_CACHE to a shorter one");
                 }
                 file.blob.edited(edits)
             }

@@ -70,7 +70,8 @@ pub(super) fn script(
     let file = Path::new(&project).join("pyproject.toml");
     let text = if file.is_file() { crate::text::decode(&fs_err::read(&file)?)?.0 } else { String::new() };
     if text.is_empty() && !Path::new(&project).join("setup.py").is_file() {
-        bail!("the sources of {node} hold no pyproject.toml and no setup.py"; "name the project's folder under `folder`");
+        bail!("the sources of {node} hold no pyproject.toml and no setup.py";
+            "name the project's folder under `folder`");
     }
     let document: toml_edit::DocumentMut =
         text.parse().map_err(|error| problem!("{error}")).within("pyproject.toml")?;
@@ -95,7 +96,8 @@ pub(super) fn script(
         "backend_path": list("backend-path").unwrap_or_default(),
         "requires": list("requires").unwrap_or(vec!["setuptools>=40.8.0".into()]),
         "install": install,
-        "settings": settings.iter().map(|(name, value)| (name, if value.is_boolean() { value.to_string() } else { setting(value) })).collect::<BTreeMap<_, _>>(),
+        "settings": settings.iter().map(|(name, value)| (name, if value.is_boolean() { value.to_string() } else { setting(value) })).collect::<BTreeMap<_,
+        _>>(),
         "siblings": env["SP_DIR"],
         "platform": platform.map(|platform| platform.to_string()),
         "out": slashed(&folders.work.join("wheel")),

@@ -84,7 +84,12 @@ impl Toolchain {
             .into_iter()
             .chain(self.sysroot.clone())
             .chain(self.triple.iter().map(|triple| format!("/usr/{triple}")));
-        let values = json!({ "system": system, "processor": processor, "sysroot": self.sysroot, "roots": roots.collect::<Vec<_>>() });
+        let values = json!({
+            "system": system,
+            "processor": processor,
+            "sysroot": self.sysroot,
+            "roots": roots.collect::<Vec<_>>(),
+        });
         let file = folders.work.join("toolchain.cmake");
         disk::write(&file, crate::text::fill(include_str!("../../templates/toolchain.cmake"), values))?;
         Ok(file)

@@ -43,11 +43,24 @@ pub fn write(folder: &Path, web: &Web, private: bool, mut manifests: Vec<Manifes
     let mut releases = Vec::new();
     for manifest in &manifests {
         let files = manifest.files.iter().map(|file| {
-            let href = web.download(&labelled_tag(file.label.as_deref(), &manifest.release.tag), &file.file).to_string();
-            json!({ "file": file.file, "href": href, "summary": file.summary.as_deref().unwrap_or(""), "targets": file.targets.join(", "), "gpus": file.gpus.join(", "), "size": crate::report::bytes(file.size) })
+            let href =
+                web.download(&labelled_tag(file.label.as_deref(), &manifest.release.tag), &file.file).to_string();
+            json!({
+                "file": file.file,
+                "href": href,
+                "summary": file.summary.as_deref().unwrap_or(""),
+                "targets": file.targets.join(", "),
+                "gpus": file.gpus.join(", "),
+                "size": crate::report::bytes(file.size),
+            })
         });
         let installs = install::commands(manifest, Home::Release { web, private }, "conda")?;
-        releases.push(json!({ "version": manifest.release.version, "prerelease": manifest.release.prerelease, "files": files.collect::<Vec<_>>(), "installs": installs }));
+        releases.push(json!({
+            "version": manifest.release.version,
+            "prerelease": manifest.release.prerelease,
+            "files": files.collect::<Vec<_>>(),
+            "installs": installs,
+        }));
     }
     disk::write(&folder.join(".nojekyll"), "")?;
     disk::write(

@@ -34,7 +34,8 @@ fn aliases(own: &Tree, all: &Tree) -> Result<BTreeMap<String, Vec<String>>> {
                 count += 1;
                 match entry.file() {
                     _ if count > MOST_NAMES => {
-                        bail!("the links to folders, such as {link}, give over {MOST_NAMES} names"; "`exclude` some of them")
+                        bail!("the links to folders, such as {link}, give over {MOST_NAMES} names";
+                            "`exclude` some of them")
                     }
                     Some(_) => found.entry(whole.clone()).or_default().push(alias),
                     None => open.push((alias, whole, entered.clone())),

@@ -76,7 +76,10 @@ pub fn write(
     }
     let depends = depends(contents, has_python);
     let mut index = json!({
-        "name": node.conda_name(), "version": node.version.conda(), "build": build, "build_number": node.keys.build_number,
+        "name": node.conda_name(),
+        "version": node.version.conda(),
+        "build": build,
+        "build_number": node.keys.build_number,
         "depends": depends, "subdir": subdir, "timestamp": cx.time.0 * 1000,
     });
     let noarch = if any_python { Some("python") } else { (subdir == "noarch").then_some("generic") };
@@ -89,7 +92,12 @@ pub fn write(
         ("index.json", index.clone()),
         (
             "about.json",
-            json!({ "summary": about.summary, "description": about.description.as_ref().map(|text| &text.0), "license": about.license, "home": homepage }),
+            json!({
+                "summary": about.summary,
+                "description": about.description.as_ref().map(|text| &text.0),
+                "license": about.license,
+                "home": homepage,
+            }),
         ),
         (EXTRAS_FILE, json!(contents.extras())),
     ];
@@ -214,8 +222,7 @@ fn launcher(name: &str, object: &str, os: Option<Os>) -> (String, String) {
 fn depends(contents: &Contents, has_python: bool) -> Vec<String> {
     let Contents { node, staged, about, floor, .. } = contents;
     let (target, mut all) = (&node.target, [&node.conda_depends[..], &staged.exported].concat());
-    let python =
-        staged.abi.python().or(node.python.as_ref()).or(target.python.first()).cloned().unwrap_or(Dotted::new(3, 99));
+    let python = staged.abi.python().cloned().unwrap_or(node.marker_python());
     let inherited = about.inherited.iter().filter(|requirement| requirement.applies(target, &python, None));
     all.extend(inherited.map(|requirement| requirement.conda(&requirement.name)));
     match &staged.abi {

@@ -86,7 +86,8 @@ pub fn inspect(options: &Options, given: &Path) -> Result<Inspection> {
     Problem::all(binary::check(&tree))?;
     let binaries: Vec<(&str, &Binary)> = binary::all(&tree).collect();
     if file.is_some() && scratch.is_none() && binaries.is_empty() {
-        bail!("{} is no binary and no package", given.display(); "name an ELF, Mach-O or PE file, a static library, a folder, a wheel, a conda package or a .deb");
+        bail!("{} is no binary and no package", given.display();
+            "name an ELF, Mach-O or PE file, a static library, a folder, a wheel, a conda package or a .deb");
     }
     let extras = tree
         .keys()

@@ -180,8 +180,7 @@ fn third_party(node: &Node, about: &About, siblings: &[Installed], is_conda: boo
             node.conda_depends.iter().filter(|depend| is_other(depend) && !depend.starts_with("__")).cloned().collect();
         return specs.into_iter().map(|spec| Spec::Conda { specs: vec![spec], with_depends: false }).collect();
     }
-    let python =
-        node.python.as_ref().or(node.target.python.first()).cloned().unwrap_or(crate::version::Dotted::new(3, 99));
+    let python = node.marker_python();
     let requirements =
         about.requirements(node).into_iter().filter(is_other).filter_map(|text| text.parse::<Requirement>().ok());
     let applying = requirements.filter(|requirement| requirement.applies(&node.target, &python, None));

@@ -67,7 +67,8 @@ pub fn plan(options: &Options, expected_tag: Option<&str>) -> Result<Preview> {
         rolling && given.parse::<crate::version::Version>().is_ok_and(|given| given.to_string() == version)
     };
     if let Some(given) = expected_tag.filter(|given| *given != tag && !names_version(given)) {
-        bail!("the tag {given} does not match the recipe, whose version {version} is released as {tag}"; "run `l4trelease bump`, commit, and tag again");
+        bail!("the tag {given} does not match the recipe, whose version {version} is released as {tag}";
+            "run `l4trelease bump`, commit, and tag again");
     }
     let memory = Memory::read("/".as_ref());
     let describe = |node: &Node| {

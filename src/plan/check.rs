@@ -52,7 +52,8 @@ fn import_name(node: &Node) -> Result<()> {
     if node.formats.contains(&Format::Wheel)
         && (!regex!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name) || is_keyword.is_match(name))
     {
-        bail!("Python cannot import a package named `{name}`"; "set `import-name` to letters, digits and _, starting with a letter");
+        bail!("Python cannot import a package named `{name}`";
+            "set `import-name` to letters, digits and _, starting with a letter");
     }
     Ok(())
 }
@@ -70,7 +71,8 @@ fn urls(node: &Node) -> Result<()> {
             || address.contains(char::is_whitespace)
             || url::Url::parse(address).is_err()
         {
-            bail!("the link `{label}` cannot go in a package's metadata"; "give a whole address, under a label of up to 32 characters without a comma");
+            bail!("the link `{label}` cannot go in a package's metadata";
+                "give a whole address, under a label of up to 32 characters without a comma");
         }
     }
     Ok(())
@@ -113,7 +115,8 @@ fn cuda(node: &Node) -> Result<()> {
     match node.target.gpus.iter().filter(|gpu| **gpu < oldest).map(|gpu| gpu.described()).collect::<Vec<_>>() {
         older if older.is_empty() => Ok(()),
         older => {
-            bail!("{} needs {oldest} or newer, and {} has {}", node.name, node.target.name, list(older); "name a target whose `gpus` are new enough")
+            bail!("{} needs {oldest} or newer, and {} has {}", node.name, node.target.name, list(older);
+                "name a target whose `gpus` are new enough")
         }
     }
 }

@@ -32,7 +32,7 @@ pub fn spell(nodes: &mut [Node], recipe: &Recipe, evaluator: &Evaluator) -> Resu
                     (None, None) => (requirement.to_string(), vec![requirement.conda(&requirement.written_name)]),
                 };
             // Conda has no markers, so they are decided here.
-            let python = node.python.as_ref().or(node.target.python.first()).cloned().unwrap_or(Dotted::new(3, 99));
+            let python = node.marker_python();
             Ok((wheel, conda.into_iter().filter(|_| requirement.applies(&node.target, &python, None)).collect()))
         };
         for (depend, at) in node.keys.depends.iter().zip(node.at.near("depends").items()) {
@@ -109,16 +109,19 @@ fn of_sibling(requirement: &Requirement, node: &Node, sibling: &Node, evaluator:
         });
     if let Some(is_conda) = [false, true].into_iter().find(|&is_conda| is_for_both && lacks(is_conda)) {
         let (missing, other) = if is_conda { ("conda package", "wheel") } else { ("wheel", "conda") };
-        bail!("{} makes no {missing} for {} to depend on", sibling.name, node.name; "widen its `formats`, or write {{ {other} = \"{}\" }}", sibling.name);
+        bail!("{} makes no {missing} for {} to depend on", sibling.name, node.name;
+            "widen its `formats`, or write {{ {other} = \"{}\" }}", sibling.name);
     }
     let (version, base, _) = evaluator.versions(Some(&sibling.name), &sibling.target)?;
     let takes = |version: &Version| requirement.versions.contains(&version.pep440());
     if !takes(&version) && !takes(&base) {
-        bail!("`{requirement}` leaves out {} {base}, which this release makes", sibling.name; "widen the range, or write the bare name");
+        bail!("`{requirement}` leaves out {} {base}, which this release makes", sibling.name;
+            "widen the range, or write the bare name");
     }
     if node.target.label != sibling.target.label && sibling.target.label.is_some() {
         if sibling.wheel_name != sibling.name {
-            bail!("a package for `any` cannot name {}, whose name differs by CUDA version", sibling.name; "take `any` out of its `targets`");
+            bail!("a package for `any` cannot name {}, whose name differs by CUDA version", sibling.name;
+                "take `any` out of its `targets`");
         }
         // Without its local part, a pin takes whichever label the index offers.
         let public = version.to_string().split('+').next().unwrap_or("").to_string();

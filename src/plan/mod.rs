@@ -17,6 +17,7 @@ use crate::platform::{Format, Target};
 use crate::recipe::keys::Package;
 use crate::recipe::{self, Builder, Recipe};
 use crate::resolve::{Resolver, Spec, git};
+use crate::text::without_login;
 use crate::timestamp::Timestamp;
 use crate::version::{Dotted, Version};
 
@@ -94,6 +95,11 @@ impl Node {
 
     pub fn relocates(&self) -> bool {
         self.keys.relocate != Some(false)
+    }
+
+    /// The Python for which markers are decided. Where none is named, it is any new one.
+    pub fn marker_python(&self) -> Dotted {
+        self.python.as_ref().or(self.target.python.first()).cloned().unwrap_or(Dotted::new(3, 99))
     }
 
     /// Whether its sources are NVIDIA's toolkit.
@@ -178,12 +184,8 @@ impl Plan {
                 })
                 .collect(),
             // A login in an address stays out of the manifest.
-            indexes: recipe.indexes().iter().map(|index| regex!(r"//[^/@]*@").replace(index, "//").into()).collect(),
-            channels: recipe
-                .channels()
-                .iter()
-                .map(|channel| regex!(r"(//)[^/@]*@|(/)t/[^/]+/").replace_all(channel, "$1$2").into())
-                .collect(),
+            indexes: recipe.indexes().iter().map(|index| without_login(index)).collect(),
+            channels: recipe.channels().iter().map(|channel| without_login(channel)).collect(),
         };
         Ok(Self { release, targets, nodes })
     }

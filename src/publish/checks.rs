@@ -13,14 +13,16 @@ pub struct Allowances {
 
 pub fn token(repository: &str) -> Result<()> {
     if github::token().is_none() {
-        bail!("publishing to {repository} needs a token, and GITHUB_TOKEN is not set"; "set GITHUB_TOKEN or GH_TOKEN, or pass --no-publish to stop at the output folder");
+        bail!("publishing to {repository} needs a token, and GITHUB_TOKEN is not set";
+            "set GITHUB_TOKEN or GH_TOKEN, or pass --no-publish to stop at the output folder");
     }
     Ok(())
 }
 
 pub fn name(name: &str) -> Result<()> {
     if !github::keeps_name(name) {
-        bail!("GitHub would rename {name}, and installers would then refuse it"; "use only letters, digits, - _ + and single dots; a version cannot have an epoch");
+        bail!("GitHub would rename {name}, and installers would then refuse it";
+            "use only letters, digits, - _ + and single dots; a version cannot have an epoch");
     }
     Ok(())
 }
@@ -72,12 +74,14 @@ pub fn server(github: &GitHub, manifest: &Manifest, dry_run: bool) -> Result<Acc
     let is_denied = access.permissions["push"] == false
         && (access.permissions["pull"] == true || (!dry_run && github.is_denied_writing(&release.tag)));
     if is_denied || access.archived {
-        bail!("the token cannot write to {repository}"; "it needs the permission `contents: write`, on a repository that is not archived");
+        bail!("the token cannot write to {repository}";
+            "it needs the permission `contents: write`, on a repository that is not archived");
     }
     for tag in super::labels(manifest).map(|label| labelled_tag(label, &release.tag)).filter(|_| !release.rolling) {
         let Some(built) = &release.commit else { break };
         if let Some(other) = github.commit_of_tag(&tag)?.filter(|other| other != built) {
-            bail!("the tag {tag} points at {other}, and this release is built from {built}"; "check out that tag, or raise the version");
+            bail!("the tag {tag} points at {other}, and this release is built from {built}";
+                "check out that tag, or raise the version");
         }
     }
     Ok(access)

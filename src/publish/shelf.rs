@@ -62,7 +62,14 @@ impl<'a> Shelf<'a> {
 
     /// A public release that is filled bit by bit, and is never "latest".
     pub fn create_rolling(job: &'a Job, tag: &str, body: &str, prerelease: bool, commit: Option<&str>) -> Result<Self> {
-        let fields = json!({ "tag_name": tag, "name": tag, "body": body, "draft": false, "prerelease": prerelease, "make_latest": "false" });
+        let fields = json!({
+            "tag_name": tag,
+            "name": tag,
+            "body": body,
+            "draft": false,
+            "prerelease": prerelease,
+            "make_latest": "false",
+        });
         Self::create(job, fields, commit, || job.github.published(tag))
     }
 
@@ -128,7 +135,8 @@ impl<'a> Shelf<'a> {
             let failure = match github.upload(&self.release, name, &upload.path, progress.clone()) {
                 Ok(asset) if asset.name != name => {
                     github.delete_asset(&self.release, &asset)?;
-                    bail!("the server has renamed {name} to {}", asset.name; "use a name and a version of letters, digits and single dots");
+                    bail!("the server has renamed {name} to {}", asset.name;
+                        "use a name and a version of letters, digits and single dots");
                 }
                 Ok(asset) if self.holds(&asset, upload.sha256, upload.size)? => return Ok(asset),
                 Ok(_) => problem!("{} arrived damaged", upload.name).help("run the same command again; it resumes"),
@@ -180,7 +188,8 @@ impl<'a> Shelf<'a> {
                     github.rename(&self.release, asset, &upload.name)?;
                 }
                 Some(_) => {
-                    bail!("another job is uploading {}", upload.name; "run again when it has ended; a half-made asset counts as dead after a day")
+                    bail!("another job is uploading {}", upload.name;
+                        "run again when it has ended; a half-made asset counts as dead after a day")
                 }
                 None => return Err(problem),
             }

@@ -169,7 +169,8 @@ pub fn folder(
 pub fn release(github: &GitHub, report: &dyn Report, tag: &str) -> Result<Vec<Manifest>> {
     let job = Job::new(github, report, &"verify")?;
     let Some(main) = Shelf::published(&job, tag)? else {
-        bail!("{} has no published release `{tag}`", github.web.repository; "check the tag; a private repository needs GITHUB_TOKEN")
+        bail!("{} has no published release `{tag}`", github.web.repository;
+            "check the tag; a private repository needs GITHUB_TOKEN")
     };
     let manifests: Vec<Manifest> =
         manifests_of(github, &main.release, &main.assets)?.into_iter().map(|(_, manifest)| manifest).collect();

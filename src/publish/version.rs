@@ -84,7 +84,8 @@ impl<'a> Version<'a> {
             if let Some(new) =
                 ours.files.iter().find(|file| !published.hashes().contains_key(file.file.as_str()) && !is_rebuild(file))
             {
-                bail!("{} is already published, without {}", ours.release.version, new.file; "raise the version, or pass --partial to add to it");
+                bail!("{} is already published, without {}", ours.release.version, new.file;
+                    "raise the version, or pass --partial to add to it");
             }
         }
         Ok(Self { job, parcel, parts, whole })
@@ -139,7 +140,12 @@ impl<'a> Version<'a> {
     fn filled_draft(&self, part: &Part) -> Result<Shelf<'a>> {
         let (release, find) = (&self.whole.release, || self.tidy_drafts(self.job.github.releases()?, &part.tag, true));
         let fields = json!({
-            "tag_name": part.tag, "name": part.tag, "body": format!("{}\n{}", self.parcel.notes, self.marker()), "draft": true, "prerelease": release.prerelease, "make_latest": "false",
+            "tag_name": part.tag,
+            "name": part.tag,
+            "body": format!("{}\n{}", self.parcel.notes, self.marker()),
+            "draft": true,
+            "prerelease": release.prerelease,
+            "make_latest": "false",
         });
         let shelf = find()?.map_or_else(
             || Shelf::create(self.job, fields, release.commit.as_deref(), find),
@@ -194,7 +200,12 @@ impl<'a> Version<'a> {
     fn release(&self, draft: Shelf, index: usize) -> Result<()> {
         let (part, release) = (&self.parts[index], &self.whole.release);
         let is_latest = part.label.is_none() && !release.prerelease;
-        let mut fields = json!({ "draft": false, "tag_name": part.tag, "prerelease": release.prerelease, "make_latest": is_latest.to_string() });
+        let mut fields = json!({
+            "draft": false,
+            "tag_name": part.tag,
+            "prerelease": release.prerelease,
+            "make_latest": is_latest.to_string(),
+        });
         release.commit.iter().for_each(|commit| fields["target_commitish"] = json!(commit));
         match self.job.github.update(&draft.release, &fields) {
             Err(Failure::Taken(_)) => {

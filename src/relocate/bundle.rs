@@ -76,7 +76,8 @@ pub fn bundle(cx: &Context, tree: &mut Tree, node: &Node, recipe: &Recipe, suppl
                 vec![written.clone()]
             };
             if names.is_empty() {
-                bail!("`{written}` matches no library that the package needs"; "it needs {}", list(crate::error::distinct(&needed)));
+                bail!("`{written}` matches no library that the package needs";
+                    "it needs {}", list(crate::error::distinct(&needed)));
             }
             // A wildcard passes over what the machine or a sibling supplies.
             open.extend(names.into_iter().map(|name| (name, None, !pattern.is_glob())));
@@ -108,7 +109,8 @@ pub fn bundle(cx: &Context, tree: &mut Tree, node: &Node, recipe: &Recipe, suppl
             })
         };
         let Some(file) = given.into_iter().chain(in_trees).chain(on_disk).find(fits) else {
-            bail!("there is no {name} for {} to bundle", node.target.name; "give its path under `bundle`, name its package in `build-depends`, or list it under `external`")
+            bail!("there is no {name} for {} to bundle", node.target.name;
+                "give its path under `bundle`, name its package in `build-depends`, or list it under `external`")
         };
         if let Some(binary) = binary::of(&name, &file) {
             folders.extend(searched(&file, binary));

@@ -167,7 +167,8 @@ pub fn mark_binaries(staged: &mut Staged, node: &Node) -> Result<()> {
             }
         }
         if !found {
-            bail!("no binary that `{}` matches holds the prefix", pattern.written; "remove it, or name the prefix under the source's `prefix`");
+            bail!("no binary that `{}` matches holds the prefix", pattern.written;
+                "remove it, or name the prefix under the source's `prefix`");
         }
     }
     Ok(())

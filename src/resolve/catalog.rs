@@ -183,7 +183,8 @@ fn of_release(github: &GitHub, tag: &str, target: &Target) -> Result<Vec<Offer>>
         }
     }
     if !found {
-        bail!("{} has no published release `{tag}`", github.web.repository; "check the tag; a private repository needs GITHUB_TOKEN");
+        bail!("{} has no published release `{tag}`", github.web.repository;
+            "check the tag; a private repository needs GITHUB_TOKEN");
     }
     Ok(offers.into_iter().map(|offer| offer.described_by(&manifests)).collect())
 }

@@ -61,7 +61,7 @@ impl Place {
 
     /// Without any login.
     fn public(&self) -> String {
-        regex!(r"//[^/@]*@").replace(&self.written, "//").into_owned()
+        crate::text::without_login(&self.written)
     }
 }
 

@@ -53,7 +53,8 @@ pub fn fetch(cx: &Context, components: &[String], index: &Url, target: &Target) 
         let Some((path, sha256)) =
             leaf.into_iter().find_map(|leaf| leaf["relative_path"].as_str().zip(leaf["sha256"].as_str()))
         else {
-            bail!("NVIDIA's index has {name} only for {}", list(tables(offer)); "set the target's `cuda` to one of those")
+            bail!("NVIDIA's index has {name} only for {}", list(tables(offer));
+                "set the target's `cuda` to one of those")
         };
         let url = index.join(path)?;
         Ok(store::fetch(cx, &url.clone().into(), &crate::text::url_file_name(&url), Some(sha256.parse()?))?

@@ -39,7 +39,8 @@ pub fn lay_out_toolkit(staged: &mut Staged, node: &Node) -> Result<()> {
         .collect();
     staged.tree = kept.rename(place)?;
     if staged.licenses.is_empty() && node.keys.license_files.is_empty() {
-        bail!("NVIDIA's licence must travel with the toolkit, and the sources hold none"; "name its text under `license-files`");
+        bail!("NVIDIA's licence must travel with the toolkit, and the sources hold none";
+            "name its text under `license-files`");
     }
     Ok(())
 }

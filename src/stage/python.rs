@@ -98,10 +98,12 @@ pub fn abi(staged: &Staged, node: &Node) -> Result<Abi> {
     Ok(match (&named[..], python) {
         _ if modules.is_empty() => Abi::None,
         ([abi], _) if node.keys.abi3 => {
-            bail!("`abi3` is set, and {} is for one Python alone", example(abi); "build it with Py_LIMITED_API, so that it is named .abi3.so")
+            bail!("`abi3` is set, and {} is for one Python alone", example(abi);
+                "build it with Py_LIMITED_API, so that it is named .abi3.so")
         }
         ([abi], _) if node.python.is_some() && abi.python() != node.python.as_ref() => {
-            bail!("{} is not for Python {}", example(abi), list(&node.python); "build it with $PYTHON, or change `python`")
+            bail!("{} is not for Python {}", example(abi), list(&node.python);
+                "build it with $PYTHON, or change `python`")
         }
         ([abi], _) => abi.clone(),
         ([], Some(python)) if is_stable => Abi::Stable(python.clone()),
@@ -109,10 +111,12 @@ pub fn abi(staged: &Staged, node: &Node) -> Result<Abi> {
         ([], None) if is_stable => Abi::Stable(Dotted::new(3, 6)),
         ([], Some(python)) => Abi::exact(python),
         ([], None) => {
-            bail!("the name of {} does not say which Python it is for", modules[0]; "set python = \"3.X\", and `abi3` if it uses the stable ABI")
+            bail!("the name of {} does not say which Python it is for", modules[0];
+                "set python = \"3.X\", and `abi3` if it uses the stable ABI")
         }
         (several, _) => {
-            bail!("one package cannot hold modules for several Pythons: {}", list(several.iter().map(example)); "list the versions under `python`, and pick each one's files with {{{{ python }}}}")
+            bail!("one package cannot hold modules for several Pythons: {}", list(several.iter().map(example));
+                "list the versions under `python`, and pick each one's files with {{{{ python }}}}")
         }
     })
 }

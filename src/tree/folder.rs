@@ -69,7 +69,8 @@ fn walk(root: &Path, folder: &Path, inside: &str, skip: Skip) -> Vec<Result<(Str
             return Ok(Vec::new());
         }
         if child.file_name().to_str().is_none() {
-            bail!("the name {on_disk:?} is not UTF-8, so no package can hold it"; "rename it, or list it under the source's `ignore`");
+            bail!("the name {on_disk:?} is not UTF-8, so no package can hold it";
+                "rename it, or list it under the source's `ignore`");
         }
         let entry = if metadata.is_dir() {
             return Ok(walk(root, &on_disk, &name, skip));
