@@ -44,13 +44,13 @@ def test_modules_import_only_downward():
 
 
 def check_generated(name, text):
-    """What follows the page's mark is generated. UPDATE=1 writes it."""
+    """What follows the mark is generated, and UPDATE=1 writes it. Where lines wrap depends on the terminal."""
     page = ROOT / "docs" / name
     head, mark, old = page.read_text().partition("<!-- What follows is generated. -->\n")
     if os.environ.get("UPDATE"):
         page.write_text(head + mark + text)
     else:
-        assert mark and old == text, "run: UPDATE=1 scripts/test.sh tests/test_project.py"
+        assert mark and old.split() == text.split(), "run: UPDATE=1 scripts/test.sh tests/test_project.py"
 
 
 def test_the_command_reference_is_the_help_text_and_each_command_has_an_example(project):

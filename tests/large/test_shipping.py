@@ -67,6 +67,6 @@ def test_it_type_checks_for_windows(project):
         "CARGO_TARGET_DIR": INPUTS / "windows-target",
     }
     assert "warning" not in project.sh(
-        f"cargo check --quiet --locked --manifest-path {ROOT}/Cargo.toml --target x86_64-pc-windows-msvc 2>&1 | grep -v '^warning: [a-z-]*@' || [ ${{PIPESTATUS[0]}} = 0 ]",
+        f"{rust}/bin/cargo check --quiet --locked --manifest-path {ROOT}/Cargo.toml --target x86_64-pc-windows-msvc 2>&1 | grep -v '^warning: [a-z-]*@' || [ ${{PIPESTATUS[0]}} = 0 ]",
         **env,
     )
