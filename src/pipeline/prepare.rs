@@ -254,18 +254,15 @@ impl Stager<'_> {
             crate::disk::slashed(&self.resolver.cx.cache.folder(Area::Work)),
             path::Pattern::all(&node.keys.replace_prefix)?,
         );
+        // A build from another cache folder is known by the end of its prefix.
+        let prefix = format!("/b/{}", path::name(PLACEHOLDER));
         let mut leaking = Vec::new();
         for (name, file) in tree.files().filter(|(name, _)| !kept.iter().any(|pattern| pattern.matches(name))) {
             let found = binary::of(name, file)
-                .map(|binary| audit::paths::embedded(&file.blob, binary, &[&work, path::name(PLACEHOLDER)]))
+                .map(|binary| audit::paths::embedded(&file.blob, binary, &[&work, &prefix]))
                 .transpose()?;
-            leaking.extend(
-                found
-                    .into_iter()
-                    .flatten()
-                    .any(|folder| folder == work || folder == path::name(PLACEHOLDER))
-                    .then_some(name),
-            );
+            leaking
+                .extend(found.into_iter().flatten().any(|folder| folder == work || folder == prefix).then_some(name));
         }
         let help = "pass $CFLAGS and $CXXFLAGS to the compiler, and find data relative to the binary; for conda alone, see `replace-prefix`";
         let warning = (!leaking.is_empty())
