@@ -11,6 +11,7 @@ use crate::lock::Lock;
 use crate::platform::{Arch, Os, Platform, Target, name_in};
 use crate::recipe::Recipe;
 use crate::recipe::keys::BuildDependency;
+use crate::secret::Redacted;
 use crate::text::fill;
 
 /// Every generated file holds this.
@@ -170,6 +171,12 @@ pub fn files(recipe: &Recipe) -> Result<Vec<(PathBuf, String)>> {
     if values.to_string().contains("${{") {
         return Err(problem!("text for the workflow holds `${{{{`, which Actions would run as an expression")
             .help("read the value from a variable instead")
+            .usage());
+    }
+    if let Some(text) = ci.install.iter().chain(&ci.setup).map(|text| Redacted::text(text)).find(Redacted::holds_secret)
+    {
+        return Err(problem!("`{text}` holds a login or a token, which the workflow would publish")
+            .help("take it out of [ci], and read it from a variable, as in $TOKEN")
             .usage());
     }
     let action = root.join(".github/actions/l4trelease");

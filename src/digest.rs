@@ -1,6 +1,6 @@
 //! Content hashes.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::{fmt, str::FromStr};
 
@@ -21,6 +21,70 @@ impl Hasher {
 
     pub fn finish(self) -> Sha256 {
         Sha256(self.0.finalize().into())
+    }
+}
+
+/// Hashes what is written through it.
+pub struct Hashing<W>(W, Hasher);
+
+impl<W: Write> Hashing<W> {
+    pub fn new(to: W) -> Self {
+        Self(to, Hasher::default())
+    }
+
+    pub fn finish(self) -> Sha256 {
+        self.1.finish()
+    }
+}
+
+impl<W: Write> Write for Hashing<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let count = self.0.write(bytes)?;
+        self.1.update(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// A hash that a server lists for a file.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+pub enum Checksum {
+    Sha256(Sha256),
+    /// In small letters.
+    Sha512(String),
+}
+
+impl Checksum {
+    /// Tells the kind by the number of digits.
+    pub fn parse(digits: &str) -> Result<Self> {
+        let digits = digits.trim();
+        if digits.len() == 128 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+            return Ok(Checksum::Sha512(digits.to_lowercase()));
+        }
+        digits.parse().map(Checksum::Sha256)
+    }
+
+    /// The same kind of hash for a file whose SHA-256 is known.
+    pub fn like_it_for(&self, path: &Path, sha256: Sha256) -> Result<Self> {
+        if let Checksum::Sha256(_) = self {
+            return Ok(Checksum::Sha256(sha256));
+        }
+        let mut hasher = sha2::Sha512::default();
+        each_block(fs_err::File::open(path)?, |block| hasher.update(block))?;
+        Ok(Checksum::Sha512(hex(&hasher.finalize())))
+    }
+}
+
+impl fmt::Display for Checksum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Checksum::Sha256(hash) => hash.fmt(f),
+            Checksum::Sha512(digits) => f.write_str(digits),
+        }
     }
 }
 

@@ -1,51 +1,58 @@
 //! Writing to disk so that a file is whole or absent, and scratch folders that do not outlive the run.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use crate::cleanup::{self, Uninterrupted};
 use crate::error::{Result, Within};
 
 /// Marks what a run has not finished.
 pub const PARTIAL: &str = ".l4trelease-partial-";
 
-static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// Whether a name is one that we give to what a run has not finished.
+pub fn is_partial(name: &str) -> bool {
+    name.strip_prefix(PARTIAL).is_some_and(|rest| rest.len() == 6 && rest.bytes().all(|c| c.is_ascii_alphanumeric()))
+}
 
-/// A folder that goes when it is dropped, or when the run is interrupted.
+/// A folder that goes when it is dropped, or when the run is interrupted or killed.
 pub struct Scratch(PathBuf);
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        Self::named("l4trelease-", &std::env::temp_dir())
+        let scratch = Self::named("l4trelease-", &std::env::temp_dir())?;
+        // Other programs' logs and settings pass through it, logins and all.
+        set_mode(&scratch, 0o700)?;
+        Ok(scratch)
     }
 
     pub fn inside(parent: &Path) -> Result<Self> {
         Self::named(PARTIAL, parent)
     }
 
+    /// Whatever is at this path goes first.
+    pub fn at(path: &Path) -> Result<Self> {
+        remove(path)?;
+        fs_err::create_dir_all(path)?;
+        let path = absolute(path);
+        cleanup::add_folder(&path);
+        Ok(Self(path))
+    }
+
     fn named(prefix: &str, parent: &Path) -> Result<Self> {
         fs_err::create_dir_all(parent)?;
         let path = tempfile::Builder::new().prefix(prefix).tempdir_in(absolute(parent))?.keep();
-        LIVE.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+        cleanup::add_folder(&path);
         Ok(Self(path))
     }
 
     /// Leaves the folder for the user to look at.
     pub fn keep(self) -> PathBuf {
         let path = self.0.clone();
-        self.forget();
+        cleanup::forget_folder(&path);
         std::mem::forget(self);
         path
-    }
-
-    fn forget(&self) {
-        LIVE.lock().unwrap_or_else(PoisonError::into_inner).retain(|path| *path != self.0);
-    }
-
-    pub fn remove_all() {
-        for path in LIVE.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-            let _ = remove(path);
-        }
     }
 }
 
@@ -60,7 +67,7 @@ impl std::ops::Deref for Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = remove(&self.0);
-        self.forget();
+        cleanup::forget_folder(&self.0);
     }
 }
 
@@ -94,6 +101,7 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Writes every file aside before it replaces any, so that a failed write changes none.
 pub fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
+    let _whole = Uninterrupted::begin();
     let mut ready = Vec::new();
     for &(path, content) in files {
         let path = absolute(path);
@@ -117,12 +125,15 @@ pub fn write_script(path: &Path, content: &str) -> Result<()> {
 }
 
 pub fn set_executable(path: &Path, executable: bool) -> Result<()> {
+    if executable { set_mode(path, 0o755) } else { Ok(()) }
+}
+
+/// Windows keeps no mode.
+pub fn set_mode(path: &Path, mode: u32) -> Result<()> {
     #[cfg(unix)]
-    if executable {
-        fs_err::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    }
+    fs_err::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))?;
     #[cfg(not(unix))]
-    let _ = (path, executable);
+    let _ = (path, mode);
     Ok(())
 }
 
@@ -145,32 +156,96 @@ pub fn symlink(target: &str, path: &Path) -> Result<()> {
 
 /// Removes a file or a folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => Ok(fs_err::remove_dir_all(path)?),
-        Ok(_) => Ok(fs_err::remove_file(path)?),
+    let removed = match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs_err::remove_dir_all(path).or_else(|_| {
+            make_writable(path);
+            fs_err::remove_dir_all(path)
+        }),
+        Ok(_) => fs_err::remove_file(path),
         Err(_) => Ok(()),
+    };
+    match removed {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
     }
+}
+
+/// Builds leave read-only folders behind, from which nothing can be removed.
+fn make_writable(folder: &Path) {
+    let _ = set_mode(folder, 0o700);
+    let inner = children(folder).into_iter().filter(|child| is_plain_folder(child));
+    inner.for_each(|child| make_writable(&child));
+}
+
+/// Whether a path is a plain file, and no link, folder or pipe.
+pub fn is_plain_file(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_file())
+}
+
+pub fn is_plain_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// What a folder holds, sorted, where "cannot be read" must not pass for "empty".
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = fs_err::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
 }
 
 /// What a folder holds, sorted. A folder that is not there holds nothing.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|e| e.path()).collect();
-    paths.sort();
-    paths
+    list(folder).unwrap_or_default()
 }
 
 /// Gives a file a second name, by a copy where the file system has no hard links.
 pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
-    let stamp = |path: &Path| path.metadata().ok().map(|found| Stamp::of(&found));
-    if stamp(to).is_some() && stamp(to) == stamp(from) {
-        return Ok(());
+    create_parent(to)?;
+    if std::fs::hard_link(absolute(from), to).is_err() {
+        fs_err::copy(from, to)?;
     }
-    let scratch = Scratch::inside(create_parent(to)?)?;
-    let aside = scratch.join("file");
-    if std::fs::hard_link(from, &aside).is_err() {
-        fs_err::copy(from, &aside)?;
+    Ok(())
+}
+
+/// Keeps other runs from writing to a folder until it is dropped. A run may take the same folder twice.
+pub struct Turn {
+    lock: Option<Arc<std::fs::File>>,
+}
+
+impl Turn {
+    /// Calls `on_wait` if another run has the folder. A file system that locks no folder gives every run its turn.
+    pub fn take(folder: &Path, on_wait: impl FnOnce()) -> Self {
+        static HELD: Mutex<BTreeMap<PathBuf, Weak<std::fs::File>>> = Mutex::new(BTreeMap::new());
+        let mut held = HELD.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder = absolute(folder);
+        if let Some(lock) = held.get(&folder).and_then(Weak::upgrade) {
+            return Self { lock: Some(lock) };
+        }
+
+        let Ok(lock) = lockable(&folder).map(Arc::new) else { return Self { lock: None } };
+        if matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+            on_wait();
+        }
+        if lock.lock().is_err() {
+            return Self { lock: None };
+        }
+        held.insert(folder, Arc::downgrade(&lock));
+        Self { lock: Some(lock) }
     }
-    Ok(fs_err::rename(aside, to)?)
+
+    /// Whether it is sure that nobody else is at work in the folder, not even another step of this run.
+    pub fn is_exclusive(&self) -> bool {
+        self.lock.as_ref().is_some_and(|lock| Arc::strong_count(lock) == 1)
+    }
+}
+
+/// Windows locks no folder, so a file elsewhere stands for it.
+fn lockable(folder: &Path) -> std::io::Result<std::fs::File> {
+    if !cfg!(windows) {
+        return std::fs::File::open(folder);
+    }
+    let name = format!("l4trelease-{}.lock", crate::digest::Sha256::of(text(folder)).short(16));
+    std::fs::File::create(std::env::temp_dir().join(name))
 }
 
 /// What tells that a file has not changed, without reading it.

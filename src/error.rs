@@ -13,12 +13,36 @@ pub struct Place {
     pub text: String,
 }
 
+/// What a caller may need to know of a failure, without reading its message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Other,
+    /// A server failed or stayed silent. Another try may work, and nothing is known of what the server has.
+    Unreachable,
+    /// A server answered 403, which object stores also say of a page that is not there.
+    Forbidden,
+    /// A server refused the request in any other way, such as for a wrong login.
+    Refused,
+    /// A download does not have the hash that was promised.
+    WrongHash,
+}
+
+impl Kind {
+    /// Whether a server left the question open, so that "it is not there" would be a guess.
+    pub fn is_unanswered(self) -> bool {
+        matches!(self, Kind::Unreachable | Kind::Forbidden | Kind::Refused)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Parts {
     pub message: String,
     pub details: Vec<String>,
     pub help: Option<String>,
     pub place: Option<Place>,
+    #[serde(skip)]
+    pub kind: Kind,
     /// The call or the recipe is wrong, which is exit status 2.
     #[serde(skip)]
     pub usage: bool,
@@ -42,6 +66,18 @@ impl Problem {
 
     pub fn details(self, details: impl IntoIterator<Item = String>) -> Self {
         details.into_iter().fold(self, Self::detail)
+    }
+
+    pub fn of_kind(mut self, kind: Kind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Takes over what another program said, and the kind of its failure.
+    pub fn because(self, failure: &Problem) -> Self {
+        let mut problem = self.details(failure.details.clone()).of_kind(failure.kind);
+        problem.0.help = problem.0.help.or(failure.help.clone());
+        problem
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {

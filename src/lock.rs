@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Sha256;
 use crate::error::{Problem, Result, Within};
+use crate::secret::Redacted;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -40,6 +41,23 @@ pub struct Lock {
     used: Mutex<BTreeMap<String, Resolved>>,
 }
 
+/// A stored request may hold an address with its token, which ours no longer do.
+fn without_secrets(sources: BTreeMap<String, Resolved>) -> BTreeMap<String, Resolved> {
+    sources.into_iter().map(|(request, resolved)| (public(&request), resolved)).collect()
+}
+
+/// A request as the lock spells it.
+fn public(request: &str) -> String {
+    let words = Redacted::text(request).to_string();
+    let word = |word: &str| match word.split_once('?') {
+        // The name of NVIDIA's index stands without the rest of its address.
+        Some((name, _)) if !word.contains("://") => name.to_string(),
+        _ if word.contains("://") => Redacted::address(word).to_string(),
+        _ => word.to_string(),
+    };
+    words.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
 impl Lock {
     pub fn beside(recipe: &Path) -> PathBuf {
         recipe.with_extension("lock")
@@ -53,11 +71,17 @@ impl Lock {
     pub fn load(file: PathBuf, strict: bool) -> Result<Self> {
         let read =
             || crate::manifest::parse_versioned::<Stored>(&fs_err::read(&file)?, FORMAT_VERSION).within(file.display());
-        let stored = file.is_file().then(read).transpose()?.map(|stored| stored.sources);
+        let stored = file.exists().then(read).transpose()?.map(|stored| without_secrets(stored.sources));
         if strict && stored.is_none() {
             bail!("--locked needs {}", file.display(); "write it with `l4trelease lock`");
         }
         Ok(Self { stored, strict, ..Self::empty(file) })
+    }
+
+    /// Whether a file is a lock, if only a damaged one, as after a merge.
+    pub fn is_ours(bytes: &[u8]) -> bool {
+        let text = crate::text::decode(bytes).map(|(text, _)| text).unwrap_or_default();
+        bytes.is_empty() || (text.contains("\"format_version\"") && text.contains("\"sources\""))
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -66,6 +90,7 @@ impl Lock {
 
     /// What a request resolved to earlier, in the lock or in this run.
     pub fn get(&self, request: &str) -> Result<Option<Resolved>> {
+        let request = &public(request);
         let used = self.used.lock().unwrap_or_else(PoisonError::into_inner).get(request).cloned();
         let found = used.or_else(|| self.stored.as_ref()?.get(request).cloned());
         if found.is_none() && self.strict {
@@ -81,7 +106,7 @@ impl Lock {
     }
 
     pub fn record(&self, request: &str, resolved: Resolved) {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(request.into(), resolved);
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(public(request), resolved);
     }
 
     /// Writes what this run used, and returns it. The entries of `keep` that it did not use stay.

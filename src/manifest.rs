@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::digest::Sha256;
 use crate::error::{Result, Within};
 use crate::platform::{Format, name_in};
+use crate::secret::Redacted;
 use crate::version::Dotted;
 
 pub const FILE_NAME: &str = "manifest.json";
@@ -42,8 +43,8 @@ pub struct Release {
     pub targets: Vec<String>,
     /// What a test needs to know of each target that has files here.
     pub machines: BTreeMap<String, Machine>,
-    pub indexes: Vec<String>,
-    pub channels: Vec<String>,
+    pub indexes: Vec<Redacted>,
+    pub channels: Vec<Redacted>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,14 +100,48 @@ pub struct Test {
     pub status: Status,
     /// Why it failed, or what was left out.
     pub note: Option<String>,
-    pub commands: Vec<String>,
-    pub gpu_commands: Vec<String>,
+    pub commands: Vec<Redacted>,
+    pub gpu_commands: Vec<Redacted>,
     /// The wheel's module that has `load_library()`.
     pub module: Option<String>,
     /// The libraries to load, from the package's prefix.
     pub libraries: Vec<String>,
     /// Needed libraries that the machine has to supply.
     pub external: Vec<String>,
+    /// A manifest may lack these, and they are then worked out from the package.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checks: Option<Checks>,
+}
+
+/// What the install test tries besides `libraries`. A wheel's paths start at `site-packages/`. A conda package's
+/// start at its environment, with `site-packages/` for wherever that keeps modules.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checks {
+    /// Extension modules.
+    pub modules: Vec<String>,
+    /// Extension modules of the prefix, which may need a path of their own to be imported.
+    pub loose_modules: Vec<String>,
+    /// Files that are named like extension modules, and that have no entry point for Python.
+    pub false_modules: Vec<String>,
+    /// The other shared libraries, which may need symbols of a host.
+    pub plugins: Vec<String>,
+    /// What `test-skip` leaves out.
+    pub skipped: Vec<String>,
+    /// The part of `external` that the recipe declares.
+    pub declared: Vec<String>,
+    /// The rest of it, as far as a tested file needs it, and such a file.
+    pub unsupplied: BTreeMap<String, String>,
+}
+
+impl Test {
+    /// A machine that can do less than an earlier one says nothing new. But a result from before there were
+    /// `checks` has proved less than it says.
+    pub fn supersedes(&self, earlier: &Test) -> bool {
+        let is_stricter =
+            earlier.checks.is_none() && earlier.status == Status::Passed && self.status == Status::Partial;
+        self.status >= earlier.status || self.status == Status::Passed || is_stricter
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -9,16 +9,17 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, RANGE};
 use url::Url;
 
 use crate::digest::{Hasher, Sha256};
-use crate::error::{Problem, Result};
+use crate::error::{Kind, Problem, Result};
 use crate::process::variable;
 use crate::report::Report;
+use crate::secret::{Redacted, Secret};
 use crate::timestamp::Timestamp;
 
 pub const ATTEMPTS: u32 = 6;
 /// GitHub's primary rate limit resets within the hour.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(3700);
 /// Pages and indexes are read into memory. The largest known, conda-forge's, is about a third of this.
-const PAGE_LIMIT: usize = 1 << 30;
+const PAGE_LIMIT: u64 = 1 << 30;
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
@@ -62,6 +63,17 @@ pub fn back_off(attempt: u32) {
     std::thread::sleep(retry_delay() * (1 << attempt.min(6)));
 }
 
+/// Runs a step again for as long as its server is unreachable, up to `ATTEMPTS` times.
+pub fn with_retries<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
+    for attempt in 0..ATTEMPTS - 1 {
+        match step() {
+            Err(problem) if problem.kind == Kind::Unreachable => back_off(attempt),
+            settled => return settled,
+        }
+    }
+    step()
+}
+
 /// How long a rate limit asks us to wait. `None` if this reply is no rate limit.
 pub fn rate_limit(status: u16, headers: &HeaderMap, body: &str, attempt: u32) -> Option<Duration> {
     let number = |name| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
@@ -82,7 +94,7 @@ pub fn describe(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(Some(error), |error| error.source());
     let lines = causes.map(|cause| cause.to_string().lines().next().unwrap_or("").to_string());
     // A signed address is as good as a token.
-    regex!(r"\?[^\s)]*|(//)[^/@\s]*@").replace_all(&crate::error::distinct(lines).join(": "), "$1").into_owned()
+    crate::secret::scrub(&regex!(r"\?[^\s)]*").replace_all(&crate::error::distinct(lines).join(": "), ""))
 }
 
 /// Waits for one step of a transfer. The error says why it is worth another try.
@@ -93,12 +105,12 @@ pub async fn patiently<T, E: std::error::Error>(step: impl Future<Output = Resul
     }
 }
 
-/// Something to fetch, from a server or from a `file:` address.
+/// Something to fetch, from a server or from a `file:` address. It prints without its login and its query.
 #[derive(Clone)]
 pub struct Address {
-    pub url: Url,
-    pub accept: Option<&'static str>,
-    pub token: Option<String>,
+    url: Url,
+    accept: Option<&'static str>,
+    token: Option<Secret>,
 }
 
 impl From<Url> for Address {
@@ -107,22 +119,17 @@ impl From<Url> for Address {
     }
 }
 
+impl std::fmt::Display for Address {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Redacted::address(&self.url[..url::Position::AfterPath]).fmt(f)
+    }
+}
+
 pub struct Page {
     /// Where redirects ended.
-    pub url: Url,
+    pub address: Address,
     pub is_json: bool,
     pub body: Vec<u8>,
-}
-
-enum Fault {
-    Passing(String),
-    Final(Problem),
-}
-
-impl<E: Into<Problem>> From<E> for Fault {
-    fn from(error: E) -> Self {
-        Fault::Final(error.into())
-    }
 }
 
 pub fn file_url(path: &Path) -> Result<Url> {
@@ -136,79 +143,144 @@ pub fn below(base: &Url, rest: &str) -> Url {
     url
 }
 
-/// An address without its password and query.
-pub fn shown(url: &Url) -> String {
-    format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath])
-}
-
 impl Address {
+    /// An address, or else a path of this machine.
+    pub fn parse(place: &Redacted) -> Result<Self> {
+        if !place.expose().contains("://") {
+            return Self::of_path(place.expose().as_ref());
+        }
+        let url = Url::parse(place.expose()).map_err(|error| {
+            problem!("`{place}` is no address: {error}").help("in a login, write / ? # and @ as %2F %3F %23 and %40")
+        })?;
+        Ok(url.into())
+    }
+
+    pub fn of_path(path: &Path) -> Result<Self> {
+        Ok(file_url(path)?.into())
+    }
+
+    pub fn accepting(self, media_type: &'static str) -> Self {
+        Self { accept: Some(media_type), ..self }
+    }
+
+    pub fn with_token(self, token: Option<Secret>) -> Self {
+        Self { token, ..self }
+    }
+
+    pub fn below(&self, rest: &str) -> Self {
+        below(&self.url, rest).into()
+    }
+
+    /// The same address with more at the end of its path.
+    pub fn with_ending(&self, ending: &str) -> Self {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}{ending}", self.url.path()));
+        url.into()
+    }
+
+    /// Where a link on this page leads, and its fragment. A server's page cannot lead to this machine's files.
+    pub fn follow(&self, link: &str) -> Option<(Self, String)> {
+        let mut url = self.url.join(link).ok()?;
+        if url.scheme() == "file" && self.url.scheme() != "file" {
+            return None;
+        }
+        let fragment = url.fragment().unwrap_or("").to_string();
+        url.set_fragment(None);
+        Some((self.with_login_on(url), fragment))
+    }
+
+    /// A login goes to its own server, and to no other.
+    fn with_login_on(&self, mut url: Url) -> Self {
+        if url.origin() == self.url.origin() && url.username().is_empty() && url.password().is_none() {
+            let _ = url.set_username(self.url.username());
+            let _ = url.set_password(self.url.password());
+        }
+        url.into()
+    }
+
+    pub fn file_name(&self) -> String {
+        crate::text::url_file_name(&self.url)
+    }
+
+    /// Stands for the whole address in a cache key.
+    pub fn identity(&self) -> Sha256 {
+        Sha256::of(self.url.as_str())
+    }
+
     pub fn local_path(&self) -> Option<std::path::PathBuf> {
         (self.url.scheme() == "file").then(|| self.url.to_file_path().ok()).flatten()
     }
 
-    fn retry<T>(&self, mut attempt: impl FnMut() -> Result<T, Fault>) -> Result<T> {
-        let mut count = 0;
-        loop {
-            match attempt() {
-                Ok(done) => return Ok(done),
-                Err(Fault::Final(problem)) => return Err(problem),
-                Err(Fault::Passing(why)) if count + 1 == ATTEMPTS => {
-                    bail!("cannot fetch {}: {why}", shown(&self.url);
-                        "check the network and run again; downloads resume")
-                }
-                Err(Fault::Passing(_)) => back_off(count),
-            }
-            count += 1;
-        }
+    fn unreachable(&self, why: impl std::fmt::Display) -> Problem {
+        problem!("cannot fetch {self}: {why}")
+            .help("check the network and run again; downloads resume")
+            .of_kind(Kind::Unreachable)
+    }
+
+    async fn next_chunk(&self, response: &mut reqwest::Response) -> Result<Option<impl AsRef<[u8]> + use<>>> {
+        patiently(response.chunk()).await.map_err(|why| self.unreachable(why))
     }
 
     /// `None` for "not found".
-    async fn send(&self, from: u64) -> Result<Option<reqwest::Response>, Fault> {
+    async fn send(&self, from: u64) -> Result<Option<reqwest::Response>> {
         let mut request = client()?.get(self.url.clone()).header(ACCEPT, self.accept.unwrap_or("*/*"));
         if let Some(token) = &self.token {
-            request = request.bearer_auth(token);
+            request = request.bearer_auth(token.expose());
         }
         if from > 0 {
             request = request.header(RANGE, format!("bytes={from}-"));
         }
-        let response = patiently(request.send()).await.map_err(Fault::Passing)?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let response = patiently(request.send()).await.map_err(|why| self.unreachable(why))?;
+        let status = response.status();
         match status.as_u16() {
-            200..=299 | 416 => Ok(Some(response)),
-            404 | 410 => Ok(None),
-            408 | 500.. => Err(Fault::Passing(status.to_string())),
-            code => match rate_limit(code, &headers, &patiently(response.text()).await.unwrap_or_default(), 0) {
-                Some(wait) if wait <= LONGEST_WAIT => {
-                    tokio::time::sleep(wait).await;
-                    Err(Fault::Passing("the server's rate limit does not lift".into()))
-                }
-                _ => Err(problem!("cannot fetch {}: {status}", shown(&self.url)).into()),
-            },
+            200..=299 | 416 => return Ok(Some(response)),
+            404 | 410 => return Ok(None),
+            408 | 500.. => return Err(self.unreachable(status)),
+            _ => {}
         }
+
+        let headers = response.headers().clone();
+        let body = patiently(response.text()).await.unwrap_or_default();
+        if let Some(wait) = rate_limit(status.as_u16(), &headers, &body, 0).filter(|wait| *wait <= LONGEST_WAIT) {
+            tokio::time::sleep(wait).await;
+            return Err(self.unreachable("the server's rate limit does not lift"));
+        }
+        let kind = if status == 403 { Kind::Forbidden } else { Kind::Refused };
+        Err(problem!("cannot fetch {self}: {status}").help("check the address, and its login").of_kind(kind))
     }
 
     /// Reads a page into memory. `None` if it is not there.
     pub fn page(&self) -> Result<Option<Page>> {
         if let Some(path) = self.local_path() {
-            let file = if path.is_dir() { path.join("index.html") } else { path };
-            let body = file.is_file().then(|| fs_err::read(&file)).transpose()?;
-            return Ok(body.map(|body| Page { url: self.url.clone(), is_json: false, body }));
+            return self.local_page(&path);
         }
-        self.retry(|| {
+        with_retries(|| {
             block_on(async {
                 let Some(mut response) = self.send(0).await? else { return Ok(None) };
                 let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
                 let is_json = kind.is_some_and(|kind| kind.contains("json"));
-                let mut page = Page { url: response.url().clone(), is_json, body: Vec::new() };
-                while let Some(chunk) = patiently(response.chunk()).await.map_err(Fault::Passing)? {
-                    page.body.extend_from_slice(&chunk);
-                    if page.body.len() > PAGE_LIMIT {
-                        return Err(problem!("{} is too large for an index", shown(&self.url)).into());
+
+                let limit = crate::memory::limit(PAGE_LIMIT, 4);
+                let mut body = Vec::new();
+                while let Some(chunk) = self.next_chunk(&mut response).await? {
+                    body.extend_from_slice(chunk.as_ref());
+                    if body.len() as u64 > limit {
+                        bail!("{self} passes the limit of {} for an index", crate::report::bytes(limit));
                     }
                 }
-                Ok(Some(page))
+                Ok(Some(Page { address: self.with_login_on(response.url().clone()), is_json, body }))
             })
         })
+    }
+
+    fn local_page(&self, path: &Path) -> Result<Option<Page>> {
+        use std::io::ErrorKind::{NotADirectory, NotFound};
+
+        match fs_err::read(if path.is_dir() { path.join("index.html") } else { path.into() }) {
+            Ok(body) => Ok(Some(Page { address: self.url.clone().into(), is_json: false, body })),
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
     }
 
     pub fn required_page(&self) -> Result<Page> {
@@ -216,17 +288,17 @@ impl Address {
     }
 
     fn not_found(&self) -> Problem {
-        problem!("{} is not there", shown(&self.url)).help("check the address")
+        problem!("{self} is not there").help("check the address")
     }
 
     /// Hashes what the address serves, and keeps none of it. `None` if it is not there.
     pub fn sha256(&self) -> Result<Option<Sha256>> {
-        self.retry(|| {
+        with_retries(|| {
             block_on(async {
                 let Some(mut response) = self.send(0).await? else { return Ok(None) };
                 let mut hasher = Hasher::default();
-                while let Some(chunk) = patiently(response.chunk()).await.map_err(Fault::Passing)? {
-                    hasher.update(&chunk);
+                while let Some(chunk) = self.next_chunk(&mut response).await? {
+                    hasher.update(chunk.as_ref());
                 }
                 Ok(Some(hasher.finish()))
             })
@@ -251,15 +323,16 @@ impl Address {
                     file.set_len(0)?;
                 }
                 if response.status() == 416 {
-                    return Err(Fault::Passing("the server refused to resume".into()));
+                    return Err(self.unreachable("the server refused to resume"));
                 }
                 std::io::Seek::seek(&mut file, std::io::SeekFrom::Start(done))?;
                 let total = done + response.content_length().unwrap_or(0);
                 let progress = progress.get_or_insert_with(|| report.task(&format!("fetching {name}"), total));
                 let mut hasher = (done == 0).then(Hasher::default);
-                while let Some(chunk) = patiently(response.chunk()).await.map_err(Fault::Passing)? {
-                    file.write_all(&chunk)?;
-                    hasher.iter_mut().for_each(|hasher| hasher.update(&chunk));
+                while let Some(chunk) = self.next_chunk(&mut response).await? {
+                    let chunk = chunk.as_ref();
+                    file.write_all(chunk)?;
+                    hasher.iter_mut().for_each(|hasher| hasher.update(chunk));
                     done += chunk.len() as u64;
                     progress(done);
                 }
@@ -268,10 +341,10 @@ impl Address {
         };
         // An attempt that got further than any before it is no failure, however poor the line.
         let mut furthest = size();
-        let hash = self.retry(|| {
+        let hash = with_retries(|| {
             loop {
                 match once() {
-                    Err(Fault::Passing(_)) if size() > furthest => furthest = size(),
+                    Err(problem) if problem.kind == Kind::Unreachable && size() > furthest => furthest = size(),
                     other => return other,
                 }
             }

@@ -1,12 +1,12 @@
 //! A conda channel's list of one subdir.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 use crate::digest::{Sha256, md5_of_file};
-use crate::disk;
 use crate::error::Result;
 use crate::platform::Format;
 
@@ -24,11 +24,14 @@ pub struct Repodata {
 impl Repodata {
     /// Reads either form.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
+        // As JSON values, the records take several times the room of their text.
+        let limit = crate::memory::limit(2 << 30, 8);
         let mut plain = Vec::new();
-        std::io::Read::read_to_end(
-            &mut std::io::Read::take(crate::archive::unpack::decompress(bytes)?, 2 << 30),
-            &mut plain,
-        )?;
+        crate::archive::unpack::decompress(bytes)?.take(limit + 1).read_to_end(&mut plain)?;
+        if plain.len() as u64 > limit {
+            bail!("its repodata unpacks to more than the limit of {}", crate::report::bytes(limit));
+        }
+
         let mut json: Value = serde_json::from_slice(&plain)?;
         let records = ["packages.conda", "packages"]
             .into_iter()
@@ -71,36 +74,4 @@ pub fn record_of_file(index: Value, path: &Path) -> Result<Value> {
 
 pub fn sha256_in(record: &Value) -> Option<Sha256> {
     record["sha256"].as_str()?.parse().ok()
-}
-
-/// Makes a folder a channel of exactly these packages, by hard links. `noarch` must exist, even empty.
-pub fn write_channel(
-    folder: &Path,
-    packages: impl Iterator<Item = (std::path::PathBuf, Value)>,
-    also: &[String],
-) -> Result<()> {
-    let existing = disk::children(folder)
-        .into_iter()
-        .filter(|subdir| subdir.join(FILE_NAMES[0]).is_file())
-        .map(|subdir| disk::file_name(&subdir));
-    let mut subdirs: BTreeMap<String, Repodata> =
-        existing.chain(also.iter().cloned()).chain(["noarch".into()]).map(|name| (name, Repodata::default())).collect();
-    for (path, record) in packages {
-        let subdir =
-            record["subdir"].as_str().filter(|name| regex!(r"^[\w-]+$").is_match(name)).unwrap_or("noarch").to_string();
-        disk::link_or_copy(&path, &folder.join(&subdir).join(disk::file_name(&path)))?;
-        subdirs.entry(subdir).or_default().records.insert(disk::file_name(&path), record);
-    }
-    for (subdir, listed) in subdirs {
-        FILE_NAMES
-            .iter()
-            .try_for_each(|name| disk::write(&folder.join(&subdir).join(name), listed.bytes(&subdir, name)?))?;
-        let is_stale =
-            |name: String| Format::of_file(&name).is_some_and(Format::is_conda) && !listed.records.contains_key(&name);
-        disk::children(&folder.join(&subdir))
-            .iter()
-            .filter(|path| is_stale(disk::file_name(path)))
-            .try_for_each(|path| disk::remove(path))?;
-    }
-    Ok(())
 }

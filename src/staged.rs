@@ -72,9 +72,12 @@ pub fn is_library_folder(folder: &str) -> bool {
     regex!(r"^(usr/(local/)?)?(lib(64)?(/[\w]+-linux-gnu)?|bin)$|^$").is_match(folder)
 }
 
-/// A prefix made so long that conda can write any real one over it in a binary.
+/// A placeholder in a binary is at least this long. Conda cannot make a path in a binary longer, and does not check.
+pub const SHORTEST_BINARY_PLACEHOLDER: usize = 240;
+
+/// A prefix made as long as conda-build's, so that conda can write any real one over it in a binary.
 pub fn padded(prefix: &str) -> String {
-    format!("{prefix}{}", "_".repeat(240usize.saturating_sub(prefix.len())))
+    format!("{prefix}{}", "_".repeat(255usize.saturating_sub(prefix.len())))
 }
 
 /// Where conda puts modules. For a package that fits any Python, the version is only a stand-in of the right depth.

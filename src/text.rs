@@ -91,11 +91,6 @@ pub fn url_segment(text: &str) -> String {
     utf8_percent_encode(text, UNSAFE).to_string()
 }
 
-/// An address without its login, or the token that conda puts in a channel's path.
-pub fn without_login(address: &str) -> String {
-    regex!(r"(//)[^/@]*@|(^https?://[^/@]+/)t/[\w-]{20,}/").replace_all(address, "$1$2").into_owned()
-}
-
 /// The file name at the end of a URL.
 pub fn url_file_name(url: &url::Url) -> String {
     percent_decode_str(url.path().rsplit('/').next().unwrap_or("")).decode_utf8_lossy().into_owned()

@@ -1,11 +1,10 @@
-"""Calls a PEP 517 backend. Each step gets a process of its own, since the first changes what the second imports."""
+"""Calls a PEP 517 backend. What it asks for in the step `requires` is installed before the step `wheel`."""
 
 import importlib
 import json
 import os
-import subprocess
 import sys
-from typing import Any, Dict, List
+from typing import Any, Dict
 
 
 def load_backend(job: Dict[str, Any]) -> Any:
@@ -19,24 +18,20 @@ def load_backend(job: Dict[str, Any]) -> Any:
     return backend
 
 
-def install(job: Dict[str, Any], requirements: List[str]) -> None:
-    if requirements:
-        subprocess.check_call(job["install"] + requirements)
-
-
-def main(job_file: str, step: str) -> None:
+def main(job_file: str, step: str, settings: Dict[str, str]) -> None:
     with open(job_file, encoding="utf-8") as file:
         job = json.load(file)
     if step == "wheel":
         if job["platform"]:
             os.environ["_PYTHON_HOST_PLATFORM"] = job["platform"]
         os.makedirs(job["out"], exist_ok=True)
-        load_backend(job).build_wheel(job["out"], job["settings"])
-    elif job["install"]:
-        install(job, job["requires"])
+        load_backend(job).build_wheel(job["out"], settings)
+    else:
         ask = getattr(load_backend(job), "get_requires_for_build_wheel", None)
-        install(job, ask(job["settings"]) if ask else [])
+        requires = list(ask(settings)) if ask else []
+        with open(job["requires_file"], "w", encoding="utf-8") as file:
+            json.dump(requires, file)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2])
+    main(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))

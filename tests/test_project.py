@@ -11,14 +11,15 @@ LAYERS = """
 cli
 ui
 pipeline
-source build stage layout relocate package smoke index publish download ci init bump
+source build stage layout relocate package smoke publish download ci init bump
+index
 staged
 audit rules plan
 resolve
-< manifest recipe lock repodata github context
+< manifest recipe lock repodata github context owned
 < archive binary cache
-< disk process tree parallel net
-< error text report version digest timestamp platform
+< cleanup disk process tree parallel net
+< error text report version digest timestamp platform secret memory
 """
 
 
@@ -40,7 +41,7 @@ def test_modules_import_only_downward():
         }
         assert used <= allowed, path
         assert module == "ui" or not re.search(r"\be?print(ln)?!|io::std(out|err)\(", text), path
-        assert module == "process" or "Command::new" not in text, path
+        assert module in ("process", "cleanup") or "Command::new" not in text, path
 
 
 def check_generated(name, text):

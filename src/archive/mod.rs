@@ -2,7 +2,7 @@
 
 pub mod bzip2;
 mod deflate;
-mod guard;
+pub mod guard;
 pub mod pack;
 pub mod tar;
 pub mod unpack;

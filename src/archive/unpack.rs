@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use super::guard::Guard;
 use super::pack::{Item, PackWriter};
-use super::unzip;
+use super::unzip::{self, LONGEST_TARGET};
 use crate::error::Result;
 use crate::tree::{Blob, path};
 
@@ -27,11 +27,10 @@ pub fn is_archive(blob: &Blob) -> Result<bool> {
     Ok(head.starts_with(b"PK") || is_deb(&head) || is_compressed(&head) || head.get(257..262) == Some(b"ustar"))
 }
 
-pub fn unpack(archive: &Blob, pack: &mut PackWriter) -> Result<()> {
+pub fn unpack(archive: &Blob, mut guard: Guard, pack: &mut PackWriter) -> Result<()> {
     let head = archive.head(512)?;
-    let mut guard = Guard::new(archive.size);
     if head.starts_with(b"PK") {
-        let members = unzip::members(archive)?;
+        let members = unzip::members_within(archive, &mut guard.clone())?;
         let inner = conda_parts(&members, "(pkg|info)");
         if inner.len() == 2 {
             inner.iter().try_for_each(|member| untar(member.open(archive)?, &mut guard, false, pack))?;
@@ -79,7 +78,10 @@ pub fn decompress<'a>(from: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(from)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(from)?),
         [0xfd, b'7', b'z', ..] => {
-            let stream = liblzma::stream::Stream::new_stream_decoder(XZ_MEMORY, liblzma::stream::CONCATENATED);
+            let stream = liblzma::stream::Stream::new_stream_decoder(
+                crate::memory::limit(XZ_MEMORY, 2),
+                liblzma::stream::CONCATENATED,
+            );
             Box::new(liblzma::bufread::XzDecoder::new_stream(from, stream.map_err(io::Error::from)?))
         }
         _ => Box::new(from),
@@ -108,6 +110,7 @@ fn each_entry(
     for entry in archive.entries()? {
         let mut entry = entry?;
         let name = guard.admit(&entry.path_bytes(), entry.size())?;
+        guard.admit_target(entry.link_name_bytes().map_or(0, |target| target.len() as u64))?;
         ration.set(entry.size().saturating_add(HEADER_LIMIT));
         if !take(name, &mut entry)? {
             return Ok(());
@@ -123,6 +126,8 @@ fn each_entry(
 /// With `is_root`, the archive stands for `/`, so an absolute link stays inside it.
 fn untar(from: impl Read, guard: &mut Guard, is_root: bool, pack: &mut PackWriter) -> Result<()> {
     use tar::EntryType::{Continuous, Directory, GNUSparse, Link, Regular, Symlink, XGlobalHeader};
+    // A hard link to a symlink brings that one's target along, which its own header does not show.
+    let mut copied_targets = guard.clone();
     each_entry(from, guard, |name, entry| {
         let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
         match entry.header().entry_type() {
@@ -135,7 +140,9 @@ fn untar(from: impl Read, guard: &mut Guard, is_root: bool, pack: &mut PackWrite
                     false => bail!("it ends in the middle of {name}"),
                 })?;
             }
-            Symlink if target.len() > 4096 => bail!("the link {name} has a target of over 4096 bytes"),
+            Symlink if target.len() as u64 > LONGEST_TARGET => {
+                bail!("the link {name} has a target of over {LONGEST_TARGET} bytes")
+            }
             Symlink => {
                 let rooted = path::resolve("", &target).filter(|_| is_root && target.starts_with('/'));
                 let target = rooted.map_or(target, |rooted| path::relative(path::parent(&name), &rooted));
@@ -146,6 +153,9 @@ fn untar(from: impl Read, guard: &mut Guard, is_root: bool, pack: &mut PackWrite
                 let Some(item) = original.and_then(|original| pack.listing.0.get(&original)).cloned() else {
                     bail!("the hard link {name} points to {target}, outside the archive")
                 };
+                if let Item::Link(target) = &item {
+                    copied_targets.admit_target(target.len() as u64)?;
+                }
                 pack.listing.0.insert(name, item);
             }
             _ => bail!("{name} is a pipe, socket or device, which no package can hold"),
@@ -154,7 +164,7 @@ fn untar(from: impl Read, guard: &mut Guard, is_root: bool, pack: &mut PackWrite
     })
 }
 
-/// The JSON files in a conda package's `info/`, but for the list of paths, without unpacking the rest.
+/// The files that we read of a conda package's `info/`, without unpacking the rest.
 pub fn conda_info(archive: &Blob) -> Result<BTreeMap<String, Vec<u8>>> {
     let from: Box<dyn Read> = if archive.head(2)? == b"PK" {
         let members = unzip::members(archive)?;
@@ -165,8 +175,10 @@ pub fn conda_info(archive: &Blob) -> Result<BTreeMap<String, Vec<u8>>> {
     let mut found = BTreeMap::new();
     each_entry(from, &mut Guard::new(archive.size), |name, entry| {
         let Some(name) = name.strip_prefix("info/") else { return Ok(!found.contains_key("index.json")) };
-        if name.ends_with(".json") && !name.contains('/') && name != "paths.json" {
-            entry.take(HEADER_LIMIT).read_to_end(found.entry(name.into()).or_default())?;
+        if ["index.json", "run_exports.json", "l4trelease.json"].contains(&name) {
+            let mut bytes = Vec::new();
+            entry.take(HEADER_LIMIT).read_to_end(&mut bytes)?;
+            found.insert(name.into(), bytes);
         }
         Ok(true)
     })?;

@@ -6,6 +6,8 @@ use super::guard::Guard;
 use crate::error::{Result, Within};
 use crate::tree::Blob;
 
+pub(super) const LONGEST_TARGET: u64 = 4096;
+
 pub struct Member {
     pub path: String,
     pub size: u64,
@@ -19,8 +21,11 @@ pub struct Member {
 
 /// The files and links of a zip, checked against our limits before any is unpacked.
 pub fn members(archive: &Blob) -> Result<Vec<Member>> {
+    members_within(archive, &mut Guard::new(archive.size))
+}
+
+pub(super) fn members_within(archive: &Blob, guard: &mut Guard) -> Result<Vec<Member>> {
     let mut zip = zip::ZipArchive::new(archive.open()?)?;
-    let mut guard = Guard::new(archive.size);
     let mut members = Vec::new();
     for index in 0..zip.len() {
         let entry = zip.by_index_raw(index)?;
@@ -31,6 +36,9 @@ pub fn members(archive: &Blob) -> Result<Vec<Member>> {
         // Windows PowerShell writes its own separator.
         let name = name.replace('\\', "/");
         let path = guard.admit(name.as_bytes(), entry.size())?;
+        if entry.is_symlink() {
+            guard.admit_target(entry.size().min(LONGEST_TARGET))?;
+        }
         let deflated = entry.compression() == zip::CompressionMethod::Deflated;
         if entry.encrypted() || !(deflated || entry.compression() == zip::CompressionMethod::Stored) {
             bail!("{path} is encrypted, or neither stored nor deflated";
@@ -79,7 +87,7 @@ impl Member {
 
     /// The content of a small file, such as metadata or a link.
     pub fn text(&self, archive: &Blob) -> Result<String> {
-        if self.size > if self.is_link { 4096 } else { 64 << 20 } {
+        if self.size > if self.is_link { LONGEST_TARGET } else { 64 << 20 } {
             bail!("{} is too large for what it claims to be", self.path);
         }
         let mut bytes = Vec::new();

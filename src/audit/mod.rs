@@ -1,5 +1,6 @@
 //! Proves from headers alone that files fit a target. Nothing here runs or changes a binary.
 
+pub mod checks;
 pub mod gpu;
 pub mod names;
 pub mod needs;

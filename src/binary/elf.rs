@@ -4,11 +4,11 @@ use object::read::StringTable;
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, ReadRef, elf};
 
-use super::windows::Part;
+use super::windows::{Part, Windows};
 use super::{Binary, Kind, Need, fatbin, text};
 use crate::error::Result;
 use crate::platform::{Arch, Os, Platform};
-use crate::tree::{Edit, Patch};
+use crate::tree::{Blob, Edit, Patch};
 
 /// Where the dynamic table keeps the search path.
 #[derive(Default)]
@@ -46,6 +46,27 @@ pub(super) fn read(data: Part) -> Result<Option<Binary>> {
         Ok([1]) => read_as::<elf::FileHeader32<Endianness>>(data),
         _ => read_as::<elf::FileHeader64<Endianness>>(data),
     }
+}
+
+/// The symbols that a 64-bit file defines for others. Any other file has none.
+pub fn exported_symbols(blob: &Blob) -> Result<Vec<String>> {
+    let reader = blob.open()?;
+    let windows = Windows::new(&reader);
+    let data = windows.whole();
+    let Ok(header) = elf::FileHeader64::<Endianness>::parse(data) else { return Ok(Vec::new()) };
+    let endian = header.endian()?;
+
+    let sections = header.sections(endian, data)?;
+    let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM)?;
+    if symbols.is_empty() {
+        return Ok(Vec::new());
+    }
+    let table = sections.section(symbols.string_section())?;
+    let bytes = data.part(table.sh_offset(endian), table.sh_size(endian))?.bytes()?;
+    let strings = StringTable::<&[u8]>::new(&bytes);
+
+    let defined = symbols.iter().filter(|symbol| !symbol.is_undefined(endian));
+    Ok(defined.filter_map(|symbol| strings.get(symbol.st_name(endian)).ok()).map(text).collect())
 }
 
 fn read_as<Elf: FileHeader<Endian = Endianness>>(data: Part) -> Result<Option<Binary>> {
@@ -143,10 +164,15 @@ fn read_segments<'w, 'a, Elf: FileHeader<Endian = Endianness>>(
     for (index, symbol) in symbols.iter().enumerate() {
         let name = symbol.st_name(endian);
         others.push(name.into());
-        if !symbol.is_undefined(endian) {
-            binary.python_module |= bytes.get(name as usize..).is_some_and(|name| name.starts_with(b"PyInit_"));
-        } else if let Some(version) = versions.get(index) {
-            examples.entry(version.0.get(endian).index().0).or_insert(name);
+        let starts_with = |start: &[u8]| bytes.get(name as usize..).is_some_and(|name| name.starts_with(start));
+        if symbol.is_undefined(endian) {
+            binary.uses_python |= starts_with(b"Py") || starts_with(b"_Py");
+            if let Some(version) = versions.get(index) {
+                examples.entry(version.0.get(endian).index().0).or_insert(name);
+            }
+        } else if starts_with(b"PyInit_") {
+            binary.python_module = true;
+            binary.python_names.push(string(name.into())?.split_off("PyInit_".len()));
         }
     }
     if let Some(mut at) = at_address(elf::DT_VERNEED) {

@@ -57,6 +57,10 @@ pub struct Binary {
     pub c_runtime: Option<CRuntime>,
     /// It exports the entry point of a Python extension module.
     pub python_module: bool,
+    /// The modules that it has such an entry point for.
+    pub python_names: Vec<String>,
+    /// It calls Python's C API.
+    pub uses_python: bool,
     pub gpu: Vec<fatbin::Container>,
     pub dynamic: Option<elf::Dynamic>,
     /// Where it keeps its text constants and debug strings.

@@ -74,10 +74,20 @@ impl<'a> Part<'_, 'a> {
 
     /// Reads without keeping the bytes.
     pub fn bytes(self) -> Result<Vec<u8>> {
+        check_size(self.size)?;
         let mut bytes = vec![0; self.size as usize];
         self.reader().read_at(self.start, &mut bytes)?;
         Ok(bytes)
     }
+}
+
+/// A header can claim any size for a table, and a file of zeros costs an archive nothing.
+fn check_size(size: u64) -> Result<()> {
+    const USUAL: u64 = 1 << 20;
+    if size > USUAL && size > crate::memory::limit(2 << 30, 4) {
+        bail!("one of its tables has {}, which passes the limit on memory", crate::report::bytes(size));
+    }
+    Ok(())
 }
 
 impl<'w> ReadRef<'w> for Part<'w, '_> {
@@ -89,6 +99,7 @@ impl<'w> ReadRef<'w> for Part<'w, '_> {
         if size == 0 {
             return Ok(&[]);
         }
+        check_size(size).map_err(drop)?;
         self.windows.cache.read_bytes_at(self.part(offset, size).map_err(drop)?.start, size)
     }
 

@@ -10,6 +10,7 @@ use crate::plan::Node;
 use crate::platform::{Os, Platform};
 use crate::process::{self, Env};
 use crate::recipe::keys::Build;
+use crate::secret::Redacted;
 use crate::timestamp::Timestamp;
 
 /// The user's own compiler settings, which are passed on.
@@ -173,7 +174,8 @@ pub(super) fn of(
             })
             .into_owned()
     };
-    let own: Env = build.env.iter().map(|(name, value)| (name.clone(), expand(value))).collect();
+    let own: Env =
+        build.env.iter().map(|(name, value)| (name.clone(), Redacted::text(&expand(value)).expose().into())).collect();
     env.extend(own);
     Ok(env)
 }

@@ -39,27 +39,15 @@ impl Memory {
             free: field(&text("proc/meminfo".as_ref()), "MemAvailable:").map(|size| size * 1024),
             swap_on_disk: swap,
         };
-        for line in text("proc/self/cgroup".as_ref()).lines() {
-            let (base, group, [limit, used, cached]) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-                [_, "", group] => ("sys/fs/cgroup", group, ["memory.max", "memory.current", "inactive_file "]),
-                [_, "memory", group] => (
-                    "sys/fs/cgroup/memory",
-                    group,
-                    ["memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "],
-                ),
-                _ => continue,
-            };
-            for folder in Path::new(group.trim_start_matches('/')).ancestors().map(|group| Path::new(base).join(group))
-            {
-                let number = |name: &str| field(&text(&folder.join(name)), "");
-                // The kernel gives up cached files before it kills.
-                let used = number(used)
-                    .unwrap_or(0)
-                    .saturating_sub(field(&text(&folder.join("memory.stat")), cached).unwrap_or(0));
-                memory.free =
-                    memory.free.into_iter().chain(number(limit).map(|limit| limit.saturating_sub(used))).min();
-                memory.swap_on_disk = memory.swap_on_disk.min(number("memory.swap.max").unwrap_or(u64::MAX));
-            }
+        for group in crate::memory::cgroups(root) {
+            // The kernel gives up cached files before it kills.
+            let statistics = std::fs::read_to_string(group.folder.join("memory.stat")).unwrap_or_default();
+            let cached = field(&statistics, group.cached).unwrap_or(0);
+            let used = group.number(group.used).unwrap_or(0).saturating_sub(cached);
+
+            let left = group.number(group.limit).map(|limit| limit.saturating_sub(used));
+            memory.free = memory.free.into_iter().chain(left).min();
+            memory.swap_on_disk = memory.swap_on_disk.min(group.number("memory.swap.max").unwrap_or(u64::MAX));
         }
         memory
     }

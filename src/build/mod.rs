@@ -1,5 +1,6 @@
 //! Runs a package's build in a folder of its own, and keeps the result by the hash of all that went in.
 
+mod cmake;
 mod cuda;
 mod environment;
 pub mod jobs;
@@ -7,18 +8,22 @@ mod prefix;
 mod python;
 mod run;
 mod toolchain;
+mod work;
 
 use std::path::{Path, PathBuf};
 
+use self::run::Shell;
+use self::work::WorkFolder;
 use crate::cache::{Area, key};
 use crate::digest::Sha256;
-use crate::disk::{self, Scratch};
-use crate::error::Result;
+use crate::disk;
+use crate::error::{Problem, Result, some_of};
 use crate::plan::{Input, Node};
 use crate::recipe::keys::Build;
 use crate::resolve::{Fetched, Resolver, tools};
+use crate::secret::Redacted;
 use crate::staged::{PLACEHOLDER, Staged, padded};
-use crate::text::{shell_line, shell_word};
+use crate::text::shell_word;
 use crate::timestamp::Timestamp;
 use crate::tree::{Tree, path};
 
@@ -60,8 +65,17 @@ impl Folders {
     }
 }
 
-/// The files that the build installs, and its key.
-pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> Result<(Tree, Sha256)> {
+/// Goes up when the same inputs may give another result, so that no earlier one is taken from the cache.
+const RULES: u32 = 2;
+
+pub struct Built {
+    /// The files that the build installs.
+    pub tree: Tree,
+    pub key: Sha256,
+    pub warning: Option<Problem>,
+}
+
+pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> Result<Built> {
     let cx = resolver.cx;
     let toolchain = toolchain::Toolchain::of(node)?;
     let mut programs = Vec::new();
@@ -77,12 +91,13 @@ pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> 
         .collect::<Result<Vec<_>>>()?;
     let trees = [Some(&inputs.sources), inputs.target_python.as_ref(), inputs.recipe_files.as_ref()]
         .map(|tree| tree.map(Tree::digest).transpose());
-    let key = key(&(
+    let build_key = key(&(
         (
+            RULES,
             &node.name,
             &node.target,
             &node.python,
-            Build { memory_per_job: None, ..build.clone() },
+            Redacted::text(&crate::text::json(&Build { memory_per_job: None, ..build.clone() })),
             node.relocates(),
             node.keys.replace_prefix.is_empty(),
         ),
@@ -97,44 +112,54 @@ pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> 
             toolchain.compilers().chain(programs.clone()).chain(python.clone()).chain(cuda::nvcc_of_machine(node)),
         ),
     ));
+    let strays_key = key(&("installed elsewhere", build_key));
+
     let mut is_fresh = false;
-    let tree = cx.cache.tree(Area::Builds, key, |pack| {
+    let tree = cx.cache.tree(Area::Builds, build_key, |pack| {
         is_fresh = true;
-        let folders = Folders::new(&work_folder(cx, key)?, node);
+        let work = WorkFolder::new(cx, build_key)?;
+        let folders = Folders::new(work.path(), node);
         let before = prefix::prepare(cx, node, inputs, &folders)?;
         let env = environment::of(node, build, cx.time, &toolchain, &folders, &programs, python.as_deref())?;
-        let script = match (&build.cmake, &build.python) {
-            (Some(variables), _) => cmake_script(build, variables, &folders),
-            (_, Some(settings)) => python::script(resolver, node, build, settings, &env, &folders)?,
-            _ => format!("cd {}\n{}", shell_word(&project(build, &folders)), build.script.join("\n")),
+        let shell = Shell { cx, node, env, folders: &folders };
+
+        let built = script(resolver, build, &shell).and_then(|script| {
+            shell.run_with_retries(&script)?;
+            let strays = cmake::installed_elsewhere(&folders)?;
+            cx.cache.remember(Area::Facts, strays_key, &strays)?;
+            Ok((prefix::collect(cx, node, build, &before, &strays, &folders)?, script))
+        });
+        let (tree, script) = match built {
+            Ok(built) => built,
+            Err(failure) => {
+                work.keep();
+                return Err(failure);
+            }
         };
-        run::with_retries(cx, node, &script, env, &folders)?;
-        pack.add_tree(&prefix::collect(cx, node, build, &before, &folders)?)?;
-        disk::remove(&folders.work)
+
+        prefix::check_for_secrets(cx, &tree, &shell.secrets(&script))?;
+        pack.add_tree(&tree)
     })?;
     if !is_fresh {
         cx.report.step(&format!("{node} is up to date in the cache"));
     }
-    Ok((tree, key))
+
+    let strays: Vec<String> = cx.cache.recall(Area::Facts, strays_key).unwrap_or_default();
+    let warning = (!strays.is_empty()).then(|| {
+        problem!("its build installs {} outside the prefix", some_of(strays, 5))
+            .detail("those files were neither written there nor packed")
+            .help(cmake::ELSEWHERE_HELP)
+    });
+    Ok(Built { tree, key: build_key, warning })
 }
 
-/// A failed build's folder stays for the user to enter.
-fn work_folder(cx: &crate::context::Context, key: Sha256) -> Result<PathBuf> {
-    let usual = cx.cache.folder(Area::Work).join(key.short(10));
-    let folder = match crate::process::variable("SystemDrive").filter(|_| cfg!(windows)) {
-        // Windows' tools fail on paths of over 260 characters.
-        Some(drive) => PathBuf::from(format!("{drive}\\l4t\\{}", key.short(6))),
-        // Flags in CFLAGS cannot be quoted.
-        None if cx.cache.is_lasting()
-            && shell_word(&disk::text(&usual)) == disk::text(&usual)
-            && !disk::text(&usual).contains([':', ',', '=']) =>
-        {
-            usual
-        }
-        None => Scratch::new()?.keep(),
+fn script(resolver: &Resolver, build: &Build, shell: &Shell) -> Result<Redacted> {
+    let script = match (&build.cmake, &build.python) {
+        (Some(variables), _) => cmake::script(build, variables, shell.folders)?,
+        (_, Some(settings)) => python::prepare(resolver, build, settings, shell)?,
+        _ => format!("cd {}\n{}", shell_word(&project(build, shell.folders)), build.script.join("\n")),
     };
-    disk::remove(&folder)?;
-    Ok(folder)
+    Ok(Redacted::text(&script))
 }
 
 fn project(build: &Build, folders: &Folders) -> String {
@@ -145,22 +170,10 @@ fn project(build: &Build, folders: &Folders) -> String {
 fn setting(value: &serde_json::Value) -> String {
     match value {
         serde_json::Value::Bool(flag) => if *flag { "ON" } else { "OFF" }.into(),
-        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::String(text) => Redacted::text(text).expose().into(),
         serde_json::Value::Array(items) => items.iter().map(setting).collect::<Vec<_>>().join(";"),
         other => other.to_string(),
     }
-}
-
-fn cmake_script(
-    build: &Build,
-    variables: &std::collections::BTreeMap<String, serde_json::Value>,
-    folders: &Folders,
-) -> String {
-    let definitions = shell_line(variables.iter().map(|(name, value)| format!("-D{name}={}", setting(value))));
-    format!(
-        "cmake -G Ninja -S {} -B \"$BUILD_DIR\" $CMAKE_ARGS {definitions}\ncmake --build \"$BUILD_DIR\" --parallel \"$CPU_COUNT\"\ncmake --install \"$BUILD_DIR\"",
-        shell_word(&project(build, folders))
-    )
 }
 
 /// Gives every file one old time, so that no tool takes one for newer than another.

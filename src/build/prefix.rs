@@ -4,11 +4,12 @@ use super::{Folders, Inputs, copy_in};
 use crate::binary;
 use crate::context::Context;
 use crate::disk;
-use crate::error::Result;
+use crate::error::{Result, some_of};
 use crate::plan::Node;
 use crate::platform::{Platform, Target};
 use crate::recipe::keys::Build;
 use crate::resolve::conda;
+use crate::secret::Secret;
 use crate::staged::{PLACEHOLDER, padded};
 use crate::tree::path::{self, Pattern};
 use crate::tree::{Blob, Edit, Entry, Patch, SITE, Tree};
@@ -42,7 +43,14 @@ pub(super) fn prepare(cx: &Context, node: &Node, inputs: &Inputs, folders: &Fold
     Tree::scan(&folders.prefix, &|_, _, _| false)
 }
 
-pub(super) fn collect(cx: &Context, node: &Node, build: &Build, before: &Tree, folders: &Folders) -> Result<Tree> {
+pub(super) fn collect(
+    cx: &Context,
+    node: &Node,
+    build: &Build,
+    before: &Tree,
+    elsewhere: &[String],
+    folders: &Folders,
+) -> Result<Tree> {
     let mut tree = Tree::scan(&folders.prefix, &|path, _, _| path.ends_with("__pycache__"))?;
     tree.retain(|name, entry| match (before.get(name), entry) {
         (Some(Entry::File(old)), Entry::File(new)) => old.blob.whole_file() != new.blob.whole_file(),
@@ -61,12 +69,32 @@ pub(super) fn collect(cx: &Context, node: &Node, build: &Build, before: &Tree, f
         let moves = crate::rules::destinations(&sources, &build.stage, node.at.near("build").near("stage"))?;
         tree.merge(sources.rename(|name| moves.apply(name))?)?;
     }
+    if tree.is_empty() && !elsewhere.is_empty() {
+        bail!("the build of {node} installs only outside its prefix: {}", some_of(elsewhere, 5);
+            "{}", super::cmake::ELSEWHERE_HELP);
+    }
     if tree.is_empty() {
         bail!("the build of {node} installed nothing";
             "install into $PREFIX, or name files under `stage`; its folder is {}", folders.work.display());
     }
     forget_folders(cx, node, &mut tree, folders)?;
     Ok(tree)
+}
+
+/// Fails if the build has written one of the secrets that it was given into its result.
+pub(super) fn check_for_secrets(cx: &Context, tree: &Tree, secrets: &[Secret]) -> Result<()> {
+    let mut leaking = Vec::new();
+    for secret in secrets {
+        let holds = crate::parallel::map(cx.threads, tree.files(), |(name, file)| {
+            Ok((!file.blob.find_all(secret.expose().as_bytes())?.is_empty()).then_some(name))
+        })?;
+        leaking.extend(holds.into_iter().flatten());
+    }
+    if !leaking.is_empty() {
+        bail!("the build has written a token or a login into {}", some_of(crate::error::distinct(leaking), 5);
+            "a package is public: keep the build from installing its variables or its settings");
+    }
+    Ok(())
 }
 
 /// Takes the work folder's path out of what was built.
@@ -79,8 +107,8 @@ fn forget_folders(cx: &Context, node: &Node, tree: &mut Tree, folders: &Folders)
                 Blob::of_bytes(text.replace(&prefix, PLACEHOLDER).replace(&work, "/build"))
             }
             None if replaced.iter().any(|pattern| pattern.matches(name)) && binary::of(name, file).is_some() => {
-                let edit = |at: usize| Edit { at: at as u64, with: Patch::Bytes(padded(PLACEHOLDER).into()) };
-                let edits = memchr::memmem::find_iter(&file.blob.bytes()?, &prefix).map(edit).collect();
+                let edit = |at| Edit { at, with: Patch::Bytes(padded(PLACEHOLDER).into()) };
+                let edits = file.blob.find_all(prefix.as_bytes())?.into_iter().map(edit).collect();
                 if prefix.len() != padded(PLACEHOLDER).len() {
                     bail!("the path of the build folder is too long for `replace-prefix` in {name}";
                         "set L4TRELEASE_CACHE to a shorter one");

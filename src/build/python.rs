@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::environment::append;
+use super::run::Shell;
 use super::toolchain::Toolchain;
 use super::{Folders, project, setting};
 use crate::disk::{self, slashed};
@@ -16,6 +17,7 @@ use crate::platform::Os;
 use crate::process::{Env, Program};
 use crate::recipe::keys::Build;
 use crate::resolve::{Resolver, pip};
+use crate::secret::Redacted;
 use crate::text::{shell_line, shell_word};
 
 /// Settings for any build that has a Python.
@@ -57,15 +59,14 @@ pub(super) fn add_settings(
     Ok(())
 }
 
-/// The build's commands. They leave a wheel in the work folder's `wheel/`.
-pub(super) fn script(
+/// Installs the build's requirements, and returns its commands. They leave a wheel in the work folder's `wheel/`.
+pub(super) fn prepare(
     resolver: &Resolver,
-    node: &Node,
     build: &Build,
     settings: &BTreeMap<String, Value>,
-    env: &Env,
-    folders: &Folders,
+    shell: &Shell,
 ) -> Result<String> {
+    let Shell { node, env, folders, .. } = shell;
     let project = project(build, folders);
     let file = Path::new(&project).join("pyproject.toml");
     let text = if file.is_file() { crate::text::decode(&fs_err::read(&file)?)?.0 } else { String::new() };
@@ -81,32 +82,55 @@ pub(super) fn script(
             .and_then(|item| item.as_array())
             .map(|items| items.iter().filter_map(|item| item.as_str().map(String::from)).collect::<Vec<_>>())
     };
-    let mut python = env["PYTHON"].clone();
-    let mut commands = vec![format!("cd {}", shell_word(&project))];
-    let mut install = None;
-    if build.isolation != Some(false) {
-        let (inner, pip) = pip::venv(python.as_ref(), &folders.work.join("venv"))?;
-        install = Some(pip()?.args(["install", "--quiet"]).args(pip::index_flags(&resolver.indexes)).words());
-        commands.extend(inner.parent().map(|bin| format!("export PATH={}:\"$PATH\"", shell_word(&slashed(bin)))));
-        python = slashed(&inner);
-    }
+
+    let driver = folders.work.join("pep517/driver.py");
+    let job_file = folders.work.join("pep517/job.json");
+    let asked_file = folders.work.join("pep517/requires.json");
     let platform = node.target.platform.filter(|platform| platform.os == Os::Linux && node.target.is_cross());
     let job = json!({
         "backend": key("build-backend").and_then(|item| item.as_str()).unwrap_or("setuptools.build_meta:__legacy__"),
         "backend_path": list("backend-path").unwrap_or_default(),
-        "requires": list("requires").unwrap_or(vec!["setuptools>=40.8.0".into()]),
-        "install": install,
-        "settings": settings.iter().map(|(name, value)| (name, if value.is_boolean() { value.to_string() } else { setting(value) })).collect::<BTreeMap<_,
-        _>>(),
         "siblings": env["SP_DIR"],
         "platform": platform.map(|platform| platform.to_string()),
+        "requires_file": slashed(&asked_file),
         "out": slashed(&folders.work.join("wheel")),
     });
-    let (driver, job_file) = (folders.work.join("pep517/driver.py"), folders.work.join("pep517/job.json"));
     disk::write(&driver, include_str!("../../templates/pep517_driver.py"))?;
     disk::write(&job_file, job.to_string())?;
-    commands.extend(
-        ["requirements", "wheel"].map(|step| shell_line([&python, &slashed(&driver), &slashed(&job_file), step])),
-    );
-    Ok(commands.join("\n"))
+
+    // The settings may hold a token, so they are part of the script, which is kept without it.
+    let text_of = |value: &Value| if value.is_boolean() { value.to_string() } else { setting(value) };
+    let settings = json!(settings.iter().map(|(name, value)| (name, text_of(value))).collect::<BTreeMap<_, _>>());
+    let call = |python: &str, step: &str| {
+        shell_line([python, &slashed(&driver), &slashed(&job_file), step, &settings.to_string()])
+    };
+    let enter = format!("cd {}", shell_word(&project));
+    if build.isolation == Some(false) {
+        return Ok(format!("{enter}\n{}", call(&env["PYTHON"], "wheel")));
+    }
+
+    let (python, pip) = pip::venv(env["PYTHON"].as_ref(), &folders.work.join("venv"))?;
+    let install = |requirements: Vec<String>| {
+        if requirements.is_empty() {
+            return Ok(());
+        }
+        let mut is_retry = false;
+        let command = || {
+            // A failed attempt may have installed a namesake.
+            let again = std::mem::replace(&mut is_retry, true).then_some("--force-reinstall");
+            let pip = pip()?.only(env).inside(project.as_ref()).args(["install", "--quiet"]).args(again);
+            Ok(pip.args(pip::index_flags(&resolver.indexes)).args(&requirements))
+        };
+        pip::run(command).map(drop).map_err(|failure| {
+            problem!("pip cannot install the build requirements {}", requirements.join(", ")).because(&failure)
+        })
+    };
+    let bin = python.parent().map(slashed).unwrap_or_default();
+    let script =
+        |step| format!("{enter}\nexport PATH={}:\"$PATH\"\n{}", shell_word(&bin), call(&slashed(&python), step));
+
+    install(list("requires").unwrap_or(vec!["setuptools>=40.8.0".into()]))?;
+    shell.run(&Redacted::text(&script("requires")))?;
+    install(serde_json::from_slice(&fs_err::read(&asked_file)?)?)?;
+    Ok(script("wheel"))
 }

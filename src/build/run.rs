@@ -1,89 +1,176 @@
 //! Runs a build's script, again with fewer jobs if a compiler was killed for memory, and explains a failure.
 
+use std::path::PathBuf;
+use std::process::ExitStatus;
+
 use super::Folders;
-use super::jobs::{Memory, swap_advice};
+use super::jobs::{Jobs, Memory, swap_advice};
 use crate::context::Context;
 use crate::disk;
-use crate::error::Result;
+use crate::error::{Problem, Result};
 use crate::plan::Node;
 use crate::process::{Env, Program, last_lines};
+use crate::secret::{self, Redacted, Secret, variables};
 use crate::text::shell_word;
+use crate::tree::Blob;
 
-/// Conda's compilers, and our nvcc shim, set themselves up through activation scripts.
-const ACTIVATE: &str = r#"for CONDA_PREFIX in "$BUILD_PREFIX" "$PREFIX"; do
+/// Conda's compilers, and our nvcc shim, set themselves up through activation scripts. Outside conda-build, the
+/// compilers replace CMAKE_ARGS with a list that names no prefix, so ours is put back after theirs.
+const ACTIVATE: &str = r#"l4trelease_prefix=$PREFIX l4trelease_cmake_args=$CMAKE_ARGS
+for CONDA_PREFIX in "$BUILD_PREFIX" "$PREFIX"; do
   for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
     if [ -f "$script" ]; then . "$script" || true; fi
   done
 done
-export CONDA_PREFIX
+case $CMAKE_ARGS in
+  *"$l4trelease_cmake_args") ;;
+  *) CMAKE_ARGS="$CMAKE_ARGS $l4trelease_cmake_args" ;;
+esac
+export CONDA_PREFIX CMAKE_ARGS PREFIX="$l4trelease_prefix"
 "#;
 
-pub(super) fn with_retries(cx: &Context, node: &Node, script: &str, mut env: Env, folders: &Folders) -> Result<()> {
-    let jobs = Memory::read("/".as_ref()).jobs(cx.threads, node.memory_per_job);
-    if jobs.short_by > 0 {
-        cx.report.warn(&problem!("{node} may run out of memory: {}", jobs.why).help(swap_advice(jobs.short_by)));
-    }
-    let (log, enter, file) =
-        (folders.work.join("build.log"), folders.work.join("enter.sh"), folders.work.join("build.sh"));
-    disk::write(&file, format!("{ACTIVATE}{script}\n"))?;
-    let mut count = jobs.count;
-    loop {
-        env.extend(
-            ["CPU_COUNT", "PARALLEL_LEVEL", "CMAKE_BUILD_PARALLEL_LEVEL", "CARGO_BUILD_JOBS", "MAX_JOBS"]
-                .map(|name| (name.into(), count.to_string())),
-        );
-        env.insert("MAKEFLAGS".into(), format!("-j{count}"));
-        cx.report.step(&format!(
-            "building {node} with {count} job{}; its log is {}",
-            if count == 1 { "" } else { "s" },
-            log.display()
-        ));
-        let start = log.metadata().map_or(0, |found| found.len());
-        let status = Program::script(&format!(". {}", shell_word(&disk::slashed(&file))))
-            .only(&env)
-            .inside(&folders.sources)
-            .log(&log)?;
-        if status.success() {
-            return Ok(());
-        }
-        let whole = crate::tree::Blob::of_file(&log)?;
-        let mut said = vec![0; (whole.size - start).min(4 << 20) as usize];
-        whole.open()?.read_at(whole.size - said.len() as u64, &mut said)?;
-        let said = String::from_utf8_lossy(&said);
+/// Carries a script that holds a secret, so that no file has to.
+const SCRIPT_VARIABLE: &str = "L4TRELEASE_SCRIPT";
+/// Of a failed run's log, this much is searched for the cause.
+const MOST_READ: u64 = 4 << 20;
+
+/// Where a build's scripts run.
+pub(super) struct Shell<'a> {
+    pub cx: &'a Context<'a>,
+    pub node: &'a Node,
+    pub env: Env,
+    pub folders: &'a Folders,
+}
+
+struct Failure {
+    status: ExitStatus,
+    said: String,
+    env: Env,
+}
+
+impl Failure {
+    fn is_for_memory(&self) -> bool {
         let signs = regex!(
             r"(?m)Killed signal terminated|internal compiler error: Killed|signal:? 9\b|\bKilled( .*)?$|\[code=(137|265)\]|Error 137|virtual memory exhausted|out of memory|C1060"
         );
-        let ran_out = matches!(status.code(), None | Some(137)) || signs.is_match(&said);
-        if ran_out && count > 1 {
+        matches!(self.status.code(), None | Some(137)) || signs.is_match(&self.said)
+    }
+}
+
+impl Shell<'_> {
+    fn log(&self) -> PathBuf {
+        self.folders.work.join("build.log")
+    }
+
+    fn script_file(&self) -> PathBuf {
+        self.folders.work.join("build.sh")
+    }
+
+    /// The secrets that a script can see.
+    pub fn secrets(&self, script: &Redacted) -> Vec<Secret> {
+        secret::found_in(self.env.values().map(String::as_str).chain([script.expose()]))
+    }
+
+    /// Runs a script that compiles nothing.
+    pub fn run(&self, script: &Redacted) -> Result<()> {
+        match self.attempt(script, 1)? {
+            None => Ok(()),
+            Some(failure) => Err(self.explain(&failure)?),
+        }
+    }
+
+    pub fn run_with_retries(&self, script: &Redacted) -> Result<()> {
+        let Self { cx, node, .. } = self;
+        let Jobs { mut count, why, short_by } = Memory::read("/".as_ref()).jobs(cx.threads, node.memory_per_job);
+        if short_by > 0 {
+            cx.report.warn(&problem!("{node} may run out of memory: {why}").help(swap_advice(short_by)));
+        }
+
+        loop {
+            let plural = if count == 1 { "" } else { "s" };
+            cx.report.step(&format!("building {node} with {count} job{plural}; its log is {}", self.log().display()));
+            let Some(failure) = self.attempt(script, count)? else { return Ok(()) };
+
+            if !failure.is_for_memory() {
+                return Err(self.explain(&failure)?);
+            }
+            if count == 1 {
+                let problem = self.explain(&failure)?;
+                let how_to_enter = problem.help.clone();
+                let advice = swap_advice(if short_by > 0 { short_by } else { node.memory_per_job });
+                return Err(problem
+                    .detail("a compiler was killed even with one job")
+                    .details(how_to_enter)
+                    .help(advice));
+            }
             count /= 2;
             cx.report.step(&format!(
                 "a compiler of {node} was killed, most likely for memory; trying again with fewer jobs"
             ));
-            continue;
         }
-        let variables: String =
-            env.iter().map(|(name, value)| format!(" \\\n  {}", shell_word(&format!("{name}={value}")))).collect();
-        let shell = shell_word(&format!("{ACTIVATE}cd \"$SRC_DIR\" && exec bash --norc \"$@\""));
-        disk::write_script(
-            &enter,
-            &format!("#!/bin/sh\nexec env -i TERM=\"$TERM\"{variables} \\\n  bash -c {shell} bash \"$@\"\n"),
-        )?;
-        let problem = problem!("the build of {node} failed ({status})")
-            .detail(lines_that_matter(&said))
-            .detail(format!("the full log is {}", log.display()));
+    }
+
+    fn attempt(&self, script: &Redacted, jobs: usize) -> Result<Option<Failure>> {
+        let mut env = self.env.clone();
+        for name in ["CPU_COUNT", "PARALLEL_LEVEL", "CMAKE_BUILD_PARALLEL_LEVEL", "CARGO_BUILD_JOBS", "MAX_JOBS"] {
+            env.insert(name.into(), jobs.to_string());
+        }
+        env.insert("MAKEFLAGS".into(), format!("-j{jobs}"));
+
+        disk::write(&self.script_file(), format!("{ACTIVATE}{script}\n"))?;
+        let program = if script.holds_secret() {
+            let whole = format!("unset {SCRIPT_VARIABLE}\n{ACTIVATE}{}\n", script.expose());
+            Program::script(&format!("eval \"${SCRIPT_VARIABLE}\"")).only(&env).set(SCRIPT_VARIABLE, whole)
+        } else {
+            Program::script(&format!(". {}", shell_word(&disk::slashed(&self.script_file())))).only(&env)
+        };
+
+        let start = self.log().metadata().map_or(0, |found| found.len());
+        let status =
+            program.inside(&self.folders.sources).in_family(disk::slashed(&self.folders.work)).log(&self.log())?;
+        if status.success() {
+            return Ok(None);
+        }
+
+        let log = Blob::of_file(&self.log())?;
+        let mut said = vec![0; (log.size - start).min(MOST_READ) as usize];
+        log.open()?.read_at(log.size - said.len() as u64, &mut said)?;
+        Ok(Some(Failure { status, said: String::from_utf8_lossy(&said).into_owned(), env }))
+    }
+
+    /// Also writes the script that enters the build's environment.
+    fn explain(&self, failure: &Failure) -> Result<Problem> {
+        let enter = self.folders.work.join("enter.sh");
+        disk::write_script(&enter, &enter_script(&failure.env))?;
+
         let help = format!(
             "enter its environment with `sh {}`; its commands are in {}",
             shell_word(&disk::text(&enter)),
-            file.display()
+            self.script_file().display()
         );
-        return Err(match ran_out {
-            true => problem
-                .detail("a compiler was killed even with one job")
-                .detail(help)
-                .help(swap_advice(if jobs.short_by > 0 { jobs.short_by } else { node.memory_per_job })),
-            false => problem.help(help),
-        });
+        Ok(problem!("the build of {} failed ({})", self.node, failure.status)
+            .detail(lines_that_matter(&failure.said))
+            .detail(format!("the full log is {}", self.log().display()))
+            .help(help))
     }
+}
+
+/// A variable that holds a secret is taken from whoever runs the script, and else is set without the secret.
+fn enter_script(env: &Env) -> String {
+    let mut defaults = String::new();
+    let mut assignments = String::new();
+    for (name, value) in env {
+        let value = Redacted::text(&variables::withhold(value, std::iter::once(name.as_str())));
+        if !value.holds_secret() {
+            assignments += &format!(" \\\n  {}", shell_word(&format!("{name}={value}")));
+        } else if regex!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name) {
+            defaults += &format!("[ -n \"${name}\" ] || {name}={}\n", shell_word(value.public()));
+            assignments += &format!(" \\\n  \"{name}=${name}\"");
+        }
+    }
+
+    let shell = shell_word(&format!("{ACTIVATE}cd \"$SRC_DIR\" && exec bash --norc \"$@\""));
+    format!("#!/bin/sh\n{defaults}exec env -i TERM=\"$TERM\"{assignments} \\\n  bash -c {shell} bash \"$@\"\n")
 }
 
 /// In a parallel build, the first error is often far from the end.

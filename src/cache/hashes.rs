@@ -21,6 +21,11 @@ impl Cache {
         (Stamp::of_file(path).ok()? == stamp).then_some(sha256)
     }
 
+    /// The hash that a file had when we last saw it, whatever has become of it since.
+    pub(super) fn vouched_sha256(&self, path: &Path) -> Option<Sha256> {
+        self.recall(Area::Facts, Self::hash_key(path)).map(|(_, sha256): (Stamp, Sha256)| sha256)
+    }
+
     pub fn sha256(&self, path: &Path) -> Result<Sha256> {
         if let Some(known) = self.known_sha256(path) {
             return Ok(known);

@@ -1,16 +1,19 @@
 //! Stored content, found by the hash of what made it. Runs can share it, and what is damaged is made again.
 
+mod clean;
 mod hashes;
 mod trees;
 
 use std::path::{Path, PathBuf};
 
+pub use clean::WORK_DIGITS;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::digest::Sha256;
 use crate::disk::{self, Scratch};
 use crate::error::{Result, Within};
 use crate::process::variable;
+use crate::tree::Tree;
 
 /// The folders of a cache. Nothing else in it is ours to measure or to remove.
 #[derive(Clone, Copy, Serialize)]
@@ -43,12 +46,23 @@ impl Area {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Lasting,
+    /// `--no-cache`: a scratch folder stands in for the cache.
+    Off,
+    /// `--dry-run`: the cache is read, and what is new goes to a scratch folder.
+    ReadOnly,
+}
+
 pub struct Cache {
     pub root: PathBuf,
-    /// With `--no-cache`, the folder that stands in for this run.
+    /// The folder that stands in for this run.
     passing: Option<Scratch>,
-    /// Held shared by every run, so that none is cleaned from under.
-    in_use: std::fs::File,
+    /// The lasting cache of a dry run, which is looked in first.
+    earlier: Option<Box<Cache>>,
+    /// Held shared by every run, so that none is cleaned from under. `None` where nothing may be written.
+    in_use: Option<std::fs::File>,
 }
 
 /// A key for stored content. A new release of this program may make other bytes, so it is part of each.
@@ -63,19 +77,54 @@ pub fn default_root() -> PathBuf {
 }
 
 fn lock_file(path: &Path) -> Result<std::fs::File> {
-    disk::create_parent(path)?;
+    // A folder can be locked as well as a file.
+    if disk::is_plain_folder(path) {
+        return Ok(fs_err::File::open(path)?.into_parts().0);
+    }
+    make_way_for_file(path)?;
     Ok(fs_err::OpenOptions::new().create(true).write(true).open(path)?.into_parts().0)
 }
 
+/// Clears whatever has taken the place of one of the cache's files: a folder, a link or a pipe.
+pub fn make_way_for_file(path: &Path) -> Result<()> {
+    // Another run may write the file at any moment, so it is looked at only once.
+    if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+        disk::remove(path)?;
+    }
+    disk::create_parent(path).map(drop)
+}
+
+/// The JSON of a stored value, if it matches its own hash.
+fn read_sealed(path: &Path) -> Option<String> {
+    if !disk::is_plain_file(path) {
+        return None;
+    }
+    let stored = std::fs::read_to_string(path).ok()?;
+    let (hash, json) = stored.split_once('\n')?;
+    (Sha256::of(json).to_string() == hash).then(|| json.into())
+}
+
 impl Cache {
-    pub fn open(lasting: bool) -> Result<Self> {
-        let passing = (!lasting).then(Scratch::new).transpose()?;
+    pub fn open(mode: Mode) -> Result<Self> {
+        let passing = (mode != Mode::Lasting).then(Scratch::new).transpose()?;
         let root = passing.as_deref().map_or_else(default_root, Path::to_path_buf);
         let in_use = lock_file(&root.join("in-use.lock")).map_err(|problem| {
             problem.help("set L4TRELEASE_CACHE to a folder that you can write to, or pass --no-cache")
         })?;
         in_use.lock_shared().within(root.display())?;
-        Ok(Self { root, passing, in_use })
+
+        let earlier = (mode == Mode::ReadOnly).then(|| Box::new(Self::peek()));
+        Ok(Self { root, passing, earlier, in_use: Some(in_use) })
+    }
+
+    /// The lasting cache, to which nothing is then written.
+    pub fn peek() -> Self {
+        Self { root: default_root(), passing: None, earlier: None, in_use: None }
+    }
+
+    /// The caches to look in for an entry.
+    pub fn layers(&self) -> impl Iterator<Item = &Cache> {
+        self.earlier.as_deref().into_iter().chain([self])
     }
 
     pub fn is_lasting(&self) -> bool {
@@ -83,7 +132,10 @@ impl Cache {
     }
 
     pub fn folder(&self, area: Area) -> PathBuf {
-        self.root.join(area.name())
+        let usual = self.root.join(area.name());
+        // A file of that name may be the user's, so it stays and we go round it.
+        let is_taken = usual.symlink_metadata().is_ok() && !usual.is_dir();
+        if is_taken { usual.with_extension("l4trelease") } else { usual }
     }
 
     pub fn path(&self, area: Area, key: Sha256) -> PathBuf {
@@ -103,27 +155,46 @@ impl Cache {
 
     /// A stored value. One that does not match its own hash counts as absent.
     pub fn recall<T: DeserializeOwned>(&self, area: Area, key: Sha256) -> Option<T> {
-        let stored = std::fs::read_to_string(self.path(area, key).with_extension("json")).ok()?;
-        let (hash, json) = stored.split_once('\n')?;
-        serde_json::from_str(json).ok().filter(|_| Sha256::of(json).to_string() == hash)
+        let json = read_sealed(&self.path(area, key).with_extension("json"));
+        match json {
+            Some(json) => serde_json::from_str(&json).ok(),
+            None => self.earlier.as_ref()?.recall(area, key),
+        }
     }
 
     pub fn remember(&self, area: Area, key: Sha256, value: &impl Serialize) -> Result<()> {
+        if self.in_use.is_none() {
+            return Ok(());
+        }
+        let path = self.path(area, key).with_extension("json");
         let json = serde_json::to_string(value)?;
-        disk::write(&self.path(area, key).with_extension("json"), format!("{}\n{json}", Sha256::of(&json)))
+        make_way_for_file(&path)?;
+        disk::write(&path, format!("{}\n{json}", Sha256::of(&json)))
     }
 
-    /// A folder that `fill` makes once, such as an installed tool. `proof` is a file that a sound one holds.
-    pub fn installed(&self, key: Sha256, proof: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        let (folder, _lock) = (self.path(Area::Tools, key), self.lock(key)?);
-        let hash = || self.sha256(&folder.join(proof));
-        if !hash().is_ok_and(|hash| self.recall(Area::Tools, key) == Some(hash)) {
-            disk::remove(&folder)?;
+    /// A folder that `fill` makes once, such as an installed tool. It is made again if any file in it has changed.
+    pub fn installed(&self, key: Sha256, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let _lock = self.lock(key)?;
+        let folder = self.path(Area::Tools, key);
+        let digest = || {
+            let tree = Tree::scan(&folder, &|path, _, _| path.ends_with("__pycache__"))?;
+            self.hash_folder(&folder, &tree)?;
+            tree.digest()
+        };
+
+        let known: Option<Sha256> = self.recall(Area::Tools, key);
+        if known.is_none() || !disk::is_plain_folder(&folder) || digest().ok() != known {
+            self.discard(key)?;
             disk::create_parent(&folder)?;
             fill(&folder)?;
-            self.remember(Area::Tools, key, &hash()?)?;
+            self.remember(Area::Tools, key, &digest()?)?;
         }
         Ok(folder)
+    }
+
+    /// Removes an installed folder, so that it is made again.
+    pub fn discard(&self, key: Sha256) -> Result<()> {
+        disk::remove(&self.path(Area::Tools, key))
     }
 
     pub fn size(&self, area: Area) -> u64 {
@@ -133,19 +204,6 @@ impl Cache {
                 found => found.map_or(0, |found| found.len()),
             }
         }
-        size(&self.folder(area))
-    }
-
-    pub fn clean(&self) -> Result<()> {
-        self.in_use.unlock()?;
-        if self.in_use.try_lock().is_err() {
-            bail!("another run is using the cache at {}", self.root.display(); "clean it when that run has ended");
-        }
-        // L4TRELEASE_CACHE may name a folder that holds other things too.
-        let ours = |path: &PathBuf| {
-            regex!(r"^([0-9a-f]{10,32}(\.\w+)?|\.l4trelease-partial-.*)$").is_match(&disk::file_name(path))
-        };
-        let entries = Area::ALL.into_iter().flat_map(|area| disk::children(&self.folder(area)));
-        entries.filter(ours).try_for_each(|entry| disk::remove(&entry))
+        disk::children(&self.folder(area)).iter().map(|entry| size(entry)).sum()
     }
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Area, Cache, key};
+use super::{Area, Cache, key, make_way_for_file};
+use crate::archive::guard::Guard;
 use crate::archive::pack::{Item, Listing, PackWriter};
 use crate::archive::unpack::unpack;
 use crate::digest::Sha256;
@@ -23,14 +24,14 @@ impl Cache {
     /// The tree under a key, made by `fill` if it is absent or damaged.
     pub fn tree(&self, area: Area, key: Sha256, fill: impl FnOnce(&mut PackWriter) -> Result<()>) -> Result<Tree> {
         let (pack, _lock) = (self.path(area, key), self.lock(key)?);
-        if let Some(tree) = self.sound_tree(area, key, &pack) {
+        if let Some(tree) = self.layers().find_map(|cache| cache.sound_tree(area, key)) {
             return Ok(tree);
         }
         let scratch = self.scratch()?;
         let mut writer = PackWriter::create(&scratch.join("pack"))?;
         fill(&mut writer)?;
         let listing = writer.finish()?;
-        disk::create_parent(&pack)?;
+        make_way_for_file(&pack)?;
         fs_err::rename(scratch.join("pack"), &pack)?;
         let stored = Stored { stamp: Stamp::of_file(&pack)?, listing };
         self.remember(area, key, &stored)?;
@@ -38,7 +39,11 @@ impl Cache {
     }
 
     /// Contents are read again only if the file's stamp has changed, as it does when a CI cache is restored.
-    fn sound_tree(&self, area: Area, key: Sha256, pack: &Path) -> Option<Tree> {
+    fn sound_tree(&self, area: Area, key: Sha256) -> Option<Tree> {
+        let pack = &self.path(area, key);
+        if !disk::is_plain_file(pack) {
+            return None;
+        }
         let (Stored { stamp, listing }, now) = (self.recall(area, key)?, Stamp::of_file(pack).ok()?);
         let tree = listing.tree(pack, stamp == now).ok()?;
         if stamp != now {
@@ -52,10 +57,18 @@ impl Cache {
     }
 
     pub fn unpacked(&self, archive: &Blob, name: &str) -> Result<Tree> {
+        self.unpacked_within(archive, name, &mut Guard::new(archive.size))
+    }
+
+    /// Counts the archive against a guard that may have counted others before it.
+    pub fn unpacked_within(&self, archive: &Blob, name: &str, guard: &mut Guard) -> Result<Tree> {
         if let Some((path, _)) = archive.whole_file().filter(|_| archive.known_sha256().is_none()) {
             archive.learn_sha256(self.sha256(path)?);
         }
-        self.tree(Area::Sources, key(&("unpacked", archive.identity()?)), |pack| unpack(archive, pack)).within(name)
+        let key = key(&("unpacked", archive.identity()?));
+        let tree = self.tree(Area::Sources, key, |pack| unpack(archive, guard.clone(), pack)).within(name)?;
+        guard.admit_tree(&tree).within(name)?;
+        Ok(tree)
     }
 
     pub fn unpacked_file(&self, archive: &Path, name: &str) -> Result<Tree> {

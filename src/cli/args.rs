@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::platform::Format;
+use crate::secret::Redacted;
 use crate::version::Dotted;
 
 /// Turns native libraries, headers and tools into wheels, conda packages and GitHub releases.
@@ -55,6 +56,9 @@ pub struct Shared {
     /// Checks and lists each step, and writes nothing
     #[arg(long, global = true)]
     pub dry_run: bool,
+    /// Replaces files that we cannot show to be ours
+    #[arg(long, global = true)]
+    pub overwrite: bool,
     /// Prints the result, or the errors, as JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -84,6 +88,10 @@ pub struct Publishing {
     /// Also writes the static site for all releases into this folder
     #[arg(long, value_name = "DIR")]
     pub site: Option<PathBuf>,
+}
+
+fn address(text: &str) -> Result<Redacted, std::convert::Infallible> {
+    Ok(Redacted::address(text))
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -168,8 +176,8 @@ pub enum Command {
         #[arg(required = true)]
         specs: Vec<String>,
         /// A folder, index, page of links, channel or OWNER/REPO@TAG; repeats [default: your pip or conda]
-        #[arg(long, value_name = "SOURCE")]
-        from: Vec<String>,
+        #[arg(long, value_name = "SOURCE", value_parser = address)]
+        from: Vec<Redacted>,
         /// The target's Python [default: the target's, else this machine's]
         #[arg(long, value_name = "3.X")]
         python: Option<Dotted>,
@@ -196,8 +204,8 @@ pub enum Command {
         #[arg(value_name = "NAME[==VERSION]")]
         names: Vec<String>,
         /// Where to look; repeats [default: your pip]
-        #[arg(long, value_name = "SOURCE")]
-        from: Vec<String>,
+        #[arg(long, value_name = "SOURCE", value_parser = address)]
+        from: Vec<Redacted>,
     },
     /// Raises the version, in the recipe and in its version-files
     #[command(after_help = "Example:\n  l4trelease bump minor")]
@@ -216,7 +224,8 @@ pub enum Command {
     #[command(after_help = "Example:\n  l4trelease verify acme/gpu-libs@v1.4.0")]
     Verify {
         /// An output folder, or OWNER/REPO@TAG
-        source: String,
+        #[arg(value_parser = address)]
+        source: Redacted,
     },
     /// Removes the oldest versions of a rolling tag
     #[command(after_help = "Example:\n  l4trelease prune --nightly --keep 14")]

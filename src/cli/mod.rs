@@ -7,29 +7,41 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use self::args::{CacheAction, Cli, Command, Publishing, Selection, Shared};
-use crate::error::Result;
+use crate::error::{Problem, Result};
 use crate::pipeline::cut::{self, Steps};
 use crate::pipeline::{self, Options, consume, edit, inspect, preview, release};
 use crate::plan::Choices;
 use crate::platform::Target;
-use crate::process;
 use crate::publish::checks::Allowances;
 use crate::timestamp::Timestamp;
 use crate::ui::Ui;
 
 pub fn main() -> ExitCode {
-    let Cli { command, shared } = Cli::parse();
-    process::stop_children_on_interrupt();
+    let Cli { command, shared } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => return show_usage(&usage),
+    };
+    crate::cleanup::handle_interrupts();
     let ui = Ui::new(shared.json);
     match options(&command, shared, &ui).and_then(|options| run(command, &options, &ui)) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
-        Err(problem) => {
-            let status = if problem.usage { 2 } else { 1 };
-            ui.fail(problem);
-            ExitCode::from(status)
-        }
+        Err(problem) => fail(&ui, problem),
     }
+}
+
+fn show_usage(usage: &clap::Error) -> ExitCode {
+    let ui = Ui::new(false);
+    match ui.print_usage(usage) {
+        Ok(()) => ExitCode::from(usage.exit_code() as u8),
+        Err(problem) => fail(&ui, problem),
+    }
+}
+
+fn fail(ui: &Ui, problem: Problem) -> ExitCode {
+    let status = if problem.usage { 2 } else { 1 };
+    ui.fail(problem);
+    ExitCode::from(status)
 }
 
 fn options<'a>(command: &Command, shared: Shared, ui: &'a Ui) -> Result<Options<'a>> {
@@ -72,6 +84,7 @@ fn options<'a>(command: &Command, shared: Shared, ui: &'a Ui) -> Result<Options<
         locked: selection.locked,
         strict: shared.strict,
         dry_run: shared.dry_run,
+        overwrite: shared.overwrite,
         allow: Allowances { partial: publishing.partial, dirty: publishing.allow_dirty },
         site: publishing.site,
     })
@@ -82,17 +95,15 @@ fn run(command: Command, options: &Options, ui: &Ui) -> Result<bool> {
     match command {
         Command::Init { dir } => ui.show(&edit::init(options, &dir)?),
         Command::Plan { tag, .. } => ui.show(&preview::plan(options, tag.as_deref())?),
-        Command::Build { host_tools, .. } => {
-            ui.finish(&cut::cut(options, Steps { host_tools, ..Steps::default() })?)?
-        }
+        Command::Build { host_tools, .. } => ui.finish(&cut::cut(options, Steps { host_tools, ..Steps::default() })?),
         Command::Cut { no_publish, no_test, .. } => {
-            ui.finish(&cut::cut(options, Steps { test: !no_test, publish: !no_publish, host_tools: false })?)?
+            ui.finish(&cut::cut(options, Steps { test: !no_test, publish: !no_publish, host_tools: false })?)
         }
-        Command::Test { dir } => ui.finish(&cut::test(options, &dir)?)?,
-        Command::Publish { dirs, .. } => ui.finish(&release::publish(options, &dirs)?)?,
+        Command::Test { dir } => ui.finish(&cut::test(options, &dir)?),
+        Command::Publish { dirs, .. } => ui.finish(&release::publish(options, &dirs)?),
         Command::Inspect { path } => {
             let inspection = inspect::inspect(options, &path)?;
-            ui.show(&inspection);
+            ui.show(&inspection)?;
             return Ok(inspection.verdicts.iter().all(|verdict| verdict.runs));
         }
         Command::Download { specs, from, python, no_deps, pre, unpack, host_tools, print_pip } => {
@@ -113,15 +124,15 @@ fn run(command: Command, options: &Options, ui: &Ui) -> Result<bool> {
         }
         Command::Ci { check } => ui.show(&edit::ci(options, check)?),
         Command::Cache { action: CacheAction::Path } => {
-            ui.show(&vec![crate::disk::text(&crate::cache::Cache::open(true)?.root)])
+            ui.show(&vec![crate::disk::text(&pipeline::cache_folder(options)?)])
         }
-        Command::Cache { action } => ui.show(&pipeline::cache(action == CacheAction::Clean && !options.dry_run)?),
+        Command::Cache { action } => ui.show(&pipeline::cache(options, action == CacheAction::Clean)?),
         Command::Schema => ui.print(&crate::text::json(&crate::recipe::schema::json_schema())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "l4trelease", &mut script);
-            ui.print(&String::from_utf8_lossy(&script));
+            ui.print(&String::from_utf8_lossy(&script))
         }
-    }
+    }?;
     Ok(true)
 }

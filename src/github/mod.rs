@@ -17,6 +17,7 @@ use crate::error::{Problem, Result};
 use crate::net::{self, Address};
 use crate::process::variable;
 use crate::report::{Progress, Report};
+use crate::secret::{Redacted, Secret};
 use crate::text::url_segment;
 use crate::timestamp::Timestamp;
 
@@ -99,15 +100,18 @@ pub fn channel_tag(label: Option<&str>, subdir: &str) -> String {
     labelled_tag(label, &format!("conda/{subdir}"))
 }
 
-pub fn token() -> Option<String> {
-    variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")).map(|token| token.trim().into())
+pub fn token() -> Option<Secret> {
+    variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")).map(|token| Secret::new(token.trim()))
 }
 
 /// A repository's public addresses.
 #[derive(Clone)]
 pub struct Web {
     pub repository: Repository,
+    /// Without a login, since links to it are printed and published.
     server: Url,
+    /// The same as it was given, for our own downloads.
+    given_server: Url,
     api: Url,
 }
 
@@ -129,7 +133,9 @@ impl Web {
             }
             _ => (public, Url::parse("https://api.github.com")?),
         };
-        Ok(Self { repository, server, api })
+        let given_server = server;
+        let server = Url::parse(Redacted::address(given_server.as_str()).public())?;
+        Ok(Self { repository, server, given_server, api })
     }
 
     pub fn is_gitea(&self) -> bool {
@@ -138,8 +144,12 @@ impl Web {
 
     /// `kind` is `tag`, `download` or `expanded_assets`.
     pub fn address(&self, kind: &str, tag: &str) -> Url {
+        net::below(&self.server, &self.route(kind, tag))
+    }
+
+    fn route(&self, kind: &str, tag: &str) -> String {
         let tag = if self.is_gitea() { url_segment(tag) } else { url_segment(tag).replace("%2F", "/") };
-        net::below(&self.server, &format!("{}/releases/{kind}/{tag}", self.repository))
+        format!("{}/releases/{kind}/{tag}", self.repository)
     }
 
     pub fn download(&self, tag: &str, name: &str) -> Url {
@@ -174,7 +184,7 @@ impl<'a> GitHub<'a> {
 
     pub fn access(&self) -> Result<Access> {
         self.transport.get(self.url(""))?.ok_or_else(|| {
-            problem!("the repository {} is not on {}", self.web.repository, net::shown(&self.web.server))
+            problem!("the repository {} is not on {}", self.web.repository, Address::from(self.web.server.clone()))
                 .help("check its name; a private one needs a token that can see it")
         })
     }
@@ -263,7 +273,7 @@ impl<'a> GitHub<'a> {
             .map_err(|_| problem!("the server gave no upload address"))?;
         if !is_same_server(&self.web, &url) {
             let refused =
-                problem!("the server wants uploads at {}, which is not one of its own addresses", net::shown(&url));
+                problem!("the server wants uploads at {}, which is not one of its own addresses", Address::from(url));
             return Err(refused.help("the token was not sent; check GITHUB_API_URL and GITHUB_SERVER_URL").into());
         }
         url.set_query(Some(&format!("name={}", url_segment(name))));
@@ -272,13 +282,16 @@ impl<'a> GitHub<'a> {
 
     /// Where to get an asset. With a token, drafts and private repositories are in reach too.
     pub fn address(&self, release: &Release, asset: &Asset) -> Address {
-        let (public, token) = (self.web.download(&release.tag_name, &asset.name), token());
-        match token {
-            Some(_) if !self.web.is_gitea() => {
-                Address { url: self.asset_url(release, asset), accept: Some("application/octet-stream"), token }
-            }
-            _ => Address { token: token.filter(|_| public.origin() == self.web.api.origin()), ..public.into() },
+        let token = token();
+        if token.is_some() && !self.web.is_gitea() {
+            let address = Address::from(self.asset_url(release, asset));
+            return address.accepting("application/octet-stream").with_token(token);
         }
+
+        let server = &self.web.given_server;
+        let folder = Address::from(server.clone()).below(&self.web.route("download", &release.tag_name));
+        let is_api_host = server.origin() == self.web.api.origin();
+        folder.below(&url_segment(&asset.name)).with_token(if is_api_host { token } else { None })
     }
 }
 
@@ -302,7 +315,7 @@ mod tests {
         let allowed = |api: &str, upload: &str| {
             let api = Url::parse(api).unwrap();
             is_same_server(
-                &Web { repository: "a/b".parse().unwrap(), server: api.clone(), api },
+                &Web { repository: "a/b".parse().unwrap(), server: api.clone(), given_server: api.clone(), api },
                 &upload.parse().unwrap(),
             )
         };

@@ -16,6 +16,7 @@ use url::Url;
 use crate::error::{Problem, Result};
 use crate::net::{self, ATTEMPTS, patiently};
 use crate::report::{Progress, Report};
+use crate::secret::Secret;
 
 pub type Outcome<T> = Result<T, Failure>;
 
@@ -95,13 +96,13 @@ impl Reply {
 pub struct Transport<'a> {
     octocrab: Octocrab,
     api: Url,
-    token: Option<String>,
+    token: Option<Secret>,
     report: &'a dyn Report,
 }
 
 impl<'a> Transport<'a> {
-    pub fn new(api: Url, token: Option<String>, report: &'a dyn Report) -> Result<Self> {
-        if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
+    pub fn new(api: Url, token: Option<Secret>, report: &'a dyn Report) -> Result<Self> {
+        if token.as_ref().is_some_and(|token| !token.expose().bytes().all(|byte| byte.is_ascii_graphic())) {
             bail!("the token holds a space or a character that no token has"; "set GITHUB_TOKEN to the token alone");
         }
         let client = net::client()?;
@@ -146,7 +147,7 @@ impl<'a> Transport<'a> {
                 .uri(url.as_str())
                 .header(header::ACCEPT, "application/vnd.github+json");
             if let Some(token) = &self.token {
-                request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
+                request = request.header(header::AUTHORIZATION, format!("Bearer {}", token.expose()));
             }
             let response = self.octocrab.execute(self.octocrab.build_request(request, body)?).await?;
             let (status, headers) = (response.status().as_u16(), response.headers().clone());
@@ -205,7 +206,7 @@ impl<'a> Transport<'a> {
             let counter = sent.clone();
             let chunks = chunks
                 .inspect_ok(move |chunk| progress(counter.fetch_add(chunk.len() as u64, Relaxed) + chunk.len() as u64));
-            let request = client.post(url.clone()).bearer_auth(self.token.as_deref().unwrap_or(""));
+            let request = client.post(url.clone()).bearer_auth(self.token.as_ref().map_or("", Secret::expose));
             let request =
                 request.header(header::CONTENT_TYPE, "application/octet-stream").header(header::CONTENT_LENGTH, size);
             let mut pending = std::pin::pin!(request.body(reqwest::Body::wrap_stream(chunks)).send());

@@ -6,18 +6,23 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::simple::{self, Link};
+use super::{channel, recognise};
 use crate::cache::{Area, key};
 use crate::context::Context;
 use crate::digest::Sha256;
 use crate::error::Result;
-use crate::manifest::{Manifest, SUMS_NAME};
+use crate::manifest::{self, FILE_NAME, Manifest, SUMS_NAME};
+use crate::owned::{Entries, OwnedFolder, Part, Policy, Wanted};
 use crate::platform::Format;
 use crate::resolve::metadata;
 use crate::text::url_segment;
+use crate::tree::path;
 use crate::{disk, repodata};
 
 /// In a labelled target's folder, the file that says which label its indexes offer.
-const LABEL_FILE: &str = "label";
+pub const LABEL_FILE: &str = "label";
+/// The part of a folder's record that holds the packages that were built into it.
+pub const PACKAGES: &str = "packages";
 
 #[derive(serde::Serialize, serde::Deserialize)]
 struct Listed {
@@ -46,68 +51,111 @@ fn read(cx: &Context, path: &Path) -> Result<Listed> {
     Ok(listed)
 }
 
-/// The folders that hold indexes, and the label of each.
-pub fn homes(out: &Path, manifest: &Manifest) -> BTreeMap<PathBuf, Option<String>> {
-    let earlier = disk::children(out)
-        .into_iter()
-        .filter(|folder| folder.join("simple").is_dir())
-        .filter_map(|folder| Some((std::fs::read_to_string(folder.join(LABEL_FILE)).ok()?, folder)));
-    let current =
-        manifest.release.machines.iter().filter_map(|(name, machine)| Some((machine.label.clone()?, out.join(name))));
-    earlier
-        .chain(current)
-        .map(|(label, folder)| (folder, Some(label.trim().to_string())))
-        .chain([(out.into(), None)])
-        .collect()
+/// Takes a folder for writing, with all that earlier runs wrote there.
+pub fn take<'a>(cx: &'a Context<'a>, folder: &Path, policy: Policy) -> Result<OwnedFolder<'a>> {
+    let mut folder = OwnedFolder::take(cx, folder, policy)?;
+    recognise::adopt_all(&mut folder);
+    Ok(folder)
 }
 
-pub fn write(cx: &Context, out: &Path, manifest: &Manifest) -> Result<()> {
-    let mut all: BTreeMap<String, Listed> = BTreeMap::new();
-    for file in &manifest.files {
-        all.insert(
-            file.file.clone(),
-            Listed {
-                sha256: file.sha256,
-                label: file.label.clone(),
-                shared: file.shared,
-                requires_python: file.requires_python.clone(),
-                record: file.record.clone(),
-            },
-        );
-    }
-    for path in disk::children(out)
-        .into_iter()
-        .filter(|path| path.is_file() && Format::of_file(&disk::file_name(path)).is_some())
-    {
-        if let std::collections::btree_map::Entry::Vacant(slot) = all.entry(disk::file_name(&path)) {
-            match read(cx, &path) {
-                Ok(listed) => drop(slot.insert(listed)),
-                Err(why) => cx.report.step(&format!("left out of the indexes: {}", why.message)),
-            }
+/// The folders that hold indexes, from the output folder, and the label of each.
+pub fn homes(out: &Path, manifest: &Manifest) -> BTreeMap<String, Option<String>> {
+    let mut homes = BTreeMap::from([(String::new(), None)]);
+    for home in disk::children(out).iter().filter(|child| recognise::has_our_index(child)) {
+        if let Ok(label) = std::fs::read_to_string(home.join(LABEL_FILE)) {
+            homes.insert(disk::file_name(home), Some(label.trim().to_string()));
         }
     }
-    for (home, label) in homes(out, manifest) {
+    for (name, machine) in manifest.release.machines.iter().filter(|(_, machine)| machine.label.is_some()) {
+        homes.insert(name.clone(), machine.label.clone());
+    }
+    homes
+}
+
+/// Until there is a new manifest, the folder is no finished release.
+pub fn without_manifest() -> Part {
+    Part::file(FILE_NAME, Wanted::Vacant)
+}
+
+pub fn write_manifest(folder: &mut OwnedFolder, manifest: &Manifest) -> Result<()> {
+    folder.update(&[Part::file(FILE_NAME, Wanted::bytes(crate::text::json(manifest)))])
+}
+
+/// Moves the manifest's packages in from `paths`, and writes the indexes.
+pub fn move_in(
+    cx: &Context,
+    folder: &mut OwnedFolder,
+    manifest: &Manifest,
+    paths: &BTreeMap<String, PathBuf>,
+) -> Result<()> {
+    let out = folder.root().to_path_buf();
+    let all = list_packages(cx, &out, manifest)?;
+    let path_of = |name: &String| paths.get(name).cloned().unwrap_or_else(|| out.join(name));
+
+    let packages: Entries = manifest
+        .files
+        .iter()
+        .map(|file| (file.file.clone(), Wanted::Staged(path_of(&file.file), file.sha256)))
+        .collect();
+    let mut parts = vec![without_manifest(), Part::adding(PACKAGES, packages)];
+
+    for (home, label) in homes(&out, manifest) {
         let offered = || all.iter().filter(|(_, listed)| listed.shared || listed.label == label);
         let up = if label.is_some() { "../../.." } else { "../.." };
-        let wheels = offered().filter(|(_, listed)| listed.record.is_none());
-        let link = |(file, listed): (&String, &Listed)| Link {
+        let wheels = offered().filter(|(_, listed)| listed.record.is_none()).map(|(file, listed)| Link {
             file: file.clone(),
             href: format!("{up}/{}", url_segment(file)),
             sha256: listed.sha256,
             requires_python: listed.requires_python.clone(),
-        };
-        simple::write(&home.join("simple"), wheels.map(link))?;
-        repodata::write_channel(
-            &home.join("channel"),
-            offered().filter_map(|(file, listed)| Some((out.join(file), listed.record.clone()?))),
-            &[],
-        )?;
-        label.iter().try_for_each(|label| disk::write(&home.join(LABEL_FILE), format!("{label}\n")))?;
+        });
+        let conda_packages = offered().filter_map(|(file, listed)| {
+            Some(channel::Package { name: file.clone(), path: path_of(file), record: listed.record.clone()? })
+        });
+
+        parts.push(simple::part(&path::join(&home, "simple"), wheels));
+        parts.push(channel::part(&path::join(&home, "channel"), conda_packages, &[])?);
+        if let Some(label) = &label {
+            parts.push(Part::file(&path::join(&home, LABEL_FILE), Wanted::bytes(format!("{label}\n"))));
+        }
     }
-    disk::write(
-        &out.join(SUMS_NAME),
-        crate::manifest::sums(all.iter().map(|(file, listed)| (file.as_str(), listed.sha256))),
-    )?;
+
+    let sums = manifest::sums(all.iter().map(|(file, listed)| (file.as_str(), listed.sha256)));
+    parts.push(Part::file(SUMS_NAME, Wanted::bytes(sums)));
+    folder.update(&parts)?;
+
     // A hard link changes a file's ctime, so the hashes are noted only now.
-    all.iter().try_for_each(|(file, listed)| cx.cache.vouch(&out.join(file), listed.sha256))
+    let mut earlier = all.iter().filter(|(file, _)| !paths.contains_key(*file));
+    earlier.try_for_each(|(file, listed)| cx.cache.vouch(&out.join(file), listed.sha256))
+}
+
+/// A hard link changes a file's ctime, and the tests make more of them. So the hashes are noted again after those.
+pub fn note_hashes(cx: &Context, out: &Path, manifest: &Manifest) -> Result<()> {
+    manifest.files.iter().try_for_each(|file| cx.cache.vouch(&out.join(&file.file), file.sha256))
+}
+
+/// The manifest's packages, and the others that lie in the folder.
+fn list_packages(cx: &Context, out: &Path, manifest: &Manifest) -> Result<BTreeMap<String, Listed>> {
+    let mut all = BTreeMap::new();
+    for file in &manifest.files {
+        let listed = Listed {
+            sha256: file.sha256,
+            label: file.label.clone(),
+            shared: file.shared,
+            requires_python: file.requires_python.clone(),
+            record: file.record.clone(),
+        };
+        all.insert(file.file.clone(), listed);
+    }
+
+    for path in disk::list(out)? {
+        let name = disk::file_name(&path);
+        if Format::of_file(&name).is_none() || !path.is_file() || all.contains_key(&name) {
+            continue;
+        }
+        match read(cx, &path) {
+            Ok(listed) => drop(all.insert(name, listed)),
+            Err(why) => cx.report.step(&format!("left out of the indexes: {}", why.message)),
+        }
+    }
+    Ok(all)
 }

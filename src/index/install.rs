@@ -124,7 +124,7 @@ impl Offer<'_> {
                 from(&["--no-index", "-f", web.address("expanded_assets", &self.tag()).as_str()])
             }
         };
-        let indexes = crate::resolve::pip::index_flags(&self.manifest.release.indexes);
+        let indexes = crate::resolve::pip::shown_index_flags(&self.manifest.release.indexes);
         Ok(if has_others {
             format!("{first} && {}", words("pip install", indexes.chain(self.pins(true))))
         } else {
@@ -140,7 +140,7 @@ impl Offer<'_> {
             words(
                 &format!("{install} --override-channels"),
                 own.into_iter()
-                    .chain(channels.clone().cloned())
+                    .chain(channels.clone().map(ToString::to_string))
                     .flat_map(|channel| ["-c".into(), channel])
                     .chain(specs),
             )

@@ -1,15 +1,15 @@
 //! A PEP 503 index with hashes.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde_json::json;
 
 use crate::digest::Sha256;
-use crate::disk;
-use crate::error::Result;
+use crate::owned::{Entries, Part, Wanted};
 use crate::platform::normal_name;
 use crate::text::fill;
+
+const ROOT_TITLE: &str = "Simple index";
 
 #[derive(serde::Serialize)]
 pub struct Link {
@@ -19,30 +19,40 @@ pub struct Link {
     pub requires_python: Option<String>,
 }
 
-/// Makes a folder the index of exactly these wheels.
-pub fn write(folder: &Path, links: impl Iterator<Item = Link>) -> Result<()> {
+/// Makes `folder` the index of exactly these wheels.
+pub fn part(folder: &str, links: impl Iterator<Item = Link>) -> Part {
     let mut projects: BTreeMap<String, Vec<Link>> = BTreeMap::new();
-    links.for_each(|link| {
-        projects.entry(normal_name(link.file.split('-').next().unwrap_or(""))).or_default().push(link)
-    });
-    let page = include_str!("../../templates/simple.html");
+    for link in links {
+        projects.entry(normal_name(link.file.split('-').next().unwrap_or(""))).or_default().push(link);
+    }
+
+    let mut entries = Entries::new();
     for (name, links) in &projects {
-        disk::write(
-            &folder.join(name).join("index.html"),
-            fill(page, json!({ "title": name, "links": links, "projects": [] })),
-        )?;
+        entries.insert(format!("{folder}/{name}/index.html"), Wanted::bytes(page(name, &[], links)));
     }
-    disk::write(
-        &folder.join("index.html"),
-        fill(page, json!({ "title": "Simple index", "links": [], "projects": projects.keys().collect::<Vec<_>>() })),
-    )?;
-    for stale in disk::children(folder)
-        .into_iter()
-        .filter(|child| child.is_dir() && !projects.contains_key(&disk::file_name(child)))
-    {
-        disk::remove(&stale.join("index.html"))?;
-        // Anything else in it is the user's, and keeps the folder.
-        let _ = std::fs::remove_dir(stale);
-    }
-    Ok(())
+    let names: Vec<&str> = projects.keys().map(String::as_str).collect();
+    entries.insert(format!("{folder}/index.html"), Wanted::bytes(page(ROOT_TITLE, &names, &[])));
+    Part::replacing(folder, entries)
+}
+
+fn page(title: &str, projects: &[&str], links: &[Link]) -> String {
+    fill(include_str!("../../templates/simple.html"), json!({ "title": title, "projects": projects, "links": links }))
+}
+
+/// Whether a page is, byte for byte, what we write for its links. The root's page has no project.
+pub fn is_our_page(text: &str, project: Option<&str>) -> bool {
+    let plain = |text: &str| html_escape::decode_html_entities(text).into_owned();
+    let links = regex!(r#"(?m)^<a href="([^"]*)#sha256=(\w+)"(?: data-requires-python="([^"]*)")?>([^<]*)</a>"#);
+    let links = links.captures_iter(text).filter_map(|found| {
+        Some(Link {
+            file: plain(&found[4]),
+            href: plain(&found[1]),
+            sha256: found[2].parse().ok()?,
+            requires_python: found.get(3).map(|range| plain(range.as_str())),
+        })
+    });
+    let projects = regex!(r#"(?m)^<a href="([a-z0-9-]+)/">"#).captures_iter(text);
+    let projects: Vec<&str> = projects.filter_map(|found| Some(found.get(1)?.as_str())).collect();
+
+    text == page(project.unwrap_or(ROOT_TITLE), &projects, &links.collect::<Vec<_>>())
 }

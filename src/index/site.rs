@@ -6,20 +6,28 @@ use std::path::Path;
 use serde_json::json;
 
 use super::install::{self, Home};
+use super::recognise;
 use super::simple::{self, Link};
 use crate::disk;
 use crate::error::{Result, distinct};
 use crate::github::{Web, labelled_tag};
 use crate::manifest::Manifest;
+use crate::owned::{Part, Wanted};
 use crate::text::fill;
+use crate::tree::path;
 
-pub fn write(folder: &Path, web: &Web, private: bool, mut manifests: Vec<Manifest>) -> Result<()> {
+pub const FRONT_PAGE: &str = "index.html";
+const TEMPLATE: &str = include_str!("../../templates/site.html");
+
+/// The site, for a folder that may hold an earlier one.
+pub fn parts(folder: &Path, web: &Web, private: bool, mut manifests: Vec<Manifest>) -> Result<Vec<Part>> {
     manifests.sort_by_key(|manifest| std::cmp::Reverse(manifest.release.version.parse::<pep440_rs::Version>().ok()));
     let earlier = disk::children(folder)
         .into_iter()
-        .filter(|child| child.join("simple/index.html").is_file())
+        .filter(|child| recognise::has_our_index(child) && !child.join(super::folder::LABEL_FILE).exists())
         .map(|child| disk::file_name(&child));
     let labels = distinct(manifests.iter().flat_map(Manifest::labels).map(String::from));
+    let mut parts = Vec::new();
     for label in distinct(labels.iter().cloned().chain(earlier)).iter().map(|label| Some(label.as_str())).chain([None])
     {
         let mut links = BTreeMap::new();
@@ -38,7 +46,7 @@ pub fn write(folder: &Path, web: &Web, private: bool, mut manifests: Vec<Manifes
                 );
             }
         }
-        simple::write(&folder.join(label.unwrap_or("")).join("simple"), links.into_values())?;
+        parts.push(simple::part(&path::join(label.unwrap_or(""), "simple"), links.into_values()));
     }
     let mut releases = Vec::new();
     for manifest in &manifests {
@@ -62,12 +70,29 @@ pub fn write(folder: &Path, web: &Web, private: bool, mut manifests: Vec<Manifes
             "installs": installs,
         }));
     }
-    disk::write(&folder.join(".nojekyll"), "")?;
-    disk::write(
-        &folder.join("index.html"),
-        fill(
-            include_str!("../../templates/site.html"),
-            json!({ "title": web.repository.to_string(), "labels": labels, "releases": releases }),
-        ),
-    )
+
+    let page = fill(TEMPLATE, json!({ "title": web.repository.to_string(), "labels": labels, "releases": releases }));
+    parts.push(Part::file(FRONT_PAGE, Wanted::bytes(page)));
+    // Any content keeps Jekyll away, so the user's own will do.
+    if !folder.join(".nojekyll").exists() {
+        parts.push(Part::file(".nojekyll", Wanted::bytes("")));
+    }
+    Ok(parts)
+}
+
+/// Whether a page has the head that we write, and after it no line that we would not.
+pub fn is_our_front_page(text: &str) -> bool {
+    let head = |page: &str| {
+        let (head, _) = page.split_once("<body>\n")?;
+        Some(regex!("<title>.*</title>").replace(head, "").into_owned())
+    };
+    let body = regex!(
+        r#"(?x) <body>\n <h1>[^<]*</h1>\n <p>Indexes\ for\ .*</p>\n
+        (?: <p>Nothing\ is\ published\ yet\.</p>\n
+          | (?: <details(?:\ open)?>\n <summary>[^<]*</summary>\n
+                (?: <h3>Install\ on\ [^<]*</h3>\n | <pre>[^<]*</pre>\n )*
+                <table>\n (?: <tr>.*</tr>\n )* </table>\n </details>\n )+ )
+        </body>\n </html>\n \z"#
+    );
+    head(text) == head(&TEMPLATE.replace("\r\n", "\n")) && body.is_match(text)
 }

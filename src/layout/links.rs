@@ -12,37 +12,13 @@ use crate::resolve::metadata::Extras;
 use crate::tree::path::{self, Pattern};
 use crate::tree::{File, SITE, Tree};
 
-const MOST_NAMES: usize = 1_000_000;
-
 /// Each file that links lead to, and all the names that they give it. A link to a folder names all that is in it.
 fn aliases(own: &Tree, all: &Tree) -> Result<BTreeMap<String, Vec<String>>> {
     let mut found: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    let mut open: Vec<(String, &str, Vec<String>)> =
-        own.links().map(|(name, _)| (name.to_string(), name, Vec::new())).collect();
-    let mut count = 0;
-    while let Some((name, link, mut entered)) = open.pop() {
-        let Some(real) = all.follow(link) else { continue };
-        // A link to a folder above itself has no end, and adds no file.
-        if all.file(&real).is_some() {
-            found.entry(real).or_default().push(name);
-        } else if path::below(link, &real).is_none() && !entered.contains(&real) {
-            entered.push(real.clone());
-            for (whole, entry) in
-                all.range(format!("{real}/")..).take_while(|(whole, _)| path::below(whole, &real).is_some())
-            {
-                let alias = path::join(&name, &whole[real.len() + 1..]);
-                count += 1;
-                match entry.file() {
-                    _ if count > MOST_NAMES => {
-                        bail!("the links to folders, such as {link}, give over {MOST_NAMES} names";
-                            "`exclude` some of them")
-                    }
-                    Some(_) => found.entry(whole.clone()).or_default().push(alias),
-                    None => open.push((alias, whole, entered.clone())),
-                }
-            }
-        }
-    }
+    own.each_alias(all, |alias, real| {
+        found.entry(real.into()).or_default().push(alias.into());
+        Ok(())
+    })?;
     Ok(found)
 }
 

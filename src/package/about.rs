@@ -7,6 +7,7 @@ use crate::plan::Node;
 use crate::platform::{name_in, normal_name};
 use crate::recipe::Recipe;
 use crate::resolve::requirement::Requirement;
+use crate::secret::Redacted;
 use crate::staged::Staged;
 use crate::text::{self, one_line};
 use crate::tree::{File, Tree};
@@ -53,6 +54,9 @@ impl About {
             .map(|(label, url)| (label.to_string(), url.to_string()));
         let mut urls: Vec<(String, String)> = own_urls.collect();
         urls.extend(their_urls.filter(|theirs| !urls.iter().any(|own| own.0 == theirs.0)).collect::<Vec<_>>());
+        for (_, url) in &mut urls {
+            *url = Redacted::text(url).to_string();
+        }
         let written = keys.depends.iter().flat_map(|depend| depend.name.iter().chain(&depend.wheel));
         let named: Vec<String> = written.chain(&node.wheel_depends).map(|text| name_in(text)).collect();
         let inherited = fields

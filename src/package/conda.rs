@@ -136,6 +136,7 @@ pub fn write(
         libraries: libraries.into_iter().filter(|name| path::below(name, SITE).is_none()).collect(),
         ..artifact.test.clone()
     };
+    let test = contents.with_checks(test, format, &contents.extras())?;
     Ok(Made {
         artifact: Artifact {
             name: node.conda_name(),

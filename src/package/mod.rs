@@ -8,13 +8,16 @@ pub mod wheel;
 
 use std::path::{Path, PathBuf};
 
+use crate::audit::checks::{self, Scope};
 use crate::audit::needs::{Needed, Supplier};
 use crate::audit::tag::Floor;
 use crate::binary::loader::Installed;
+use crate::error::Result;
 use crate::manifest::{Artifact, Test};
 use crate::plan::Node;
 use crate::platform::{Format, libraries};
 use crate::resolve::metadata::Extras;
+use crate::secret::Redacted;
 use crate::staged::Staged;
 use crate::tree::path;
 use crate::{audit, binary};
@@ -60,6 +63,20 @@ impl Contents<'_> {
         }
     }
 
+    /// Completes a test that has its `libraries`.
+    fn with_checks(&self, test: Test, format: Format, extras: &Extras) -> Result<Test> {
+        let keys = &self.node.keys;
+        let package = checks::Package {
+            tree: &self.laid.tree,
+            format,
+            extras,
+            platform: self.node.target.platform_or_host(),
+            has_abi: self.staged.abi.python().is_some(),
+        };
+        let checks = checks::of(&package, &test, &Scope { only_listed: keys.load.is_some(), skip: &keys.test_skip })?;
+        Ok(Test { checks: Some(checks), ..test })
+    }
+
     /// What all formats say alike.
     fn artifact(&self, format: Format, file: String, written: &reuse::Written) -> Artifact {
         let (node, tree) = (self.node, &self.staged.tree);
@@ -94,8 +111,8 @@ impl Contents<'_> {
             needs_nvidia_license: holds_toolkit && !self.about.accepts_nvidia_license,
             record: None,
             test: Test {
-                commands: node.keys.test.clone(),
-                gpu_commands: node.keys.gpu_test.clone(),
+                commands: node.keys.test.iter().map(|command| Redacted::text(command)).collect(),
+                gpu_commands: node.keys.gpu_test.iter().map(|command| Redacted::text(command)).collect(),
                 external: external.map(|needed| needed.library.clone()).collect(),
                 ..Test::default()
             },

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Folders;
 use crate::archive::zip::Record;
-use crate::cache::{Area, key};
+use crate::cache::{Area, key, make_way_for_file};
 use crate::context::Context;
 use crate::digest::{Sha256, md5_of_file};
 use crate::disk::{self, Stamp};
@@ -74,7 +74,8 @@ fn copy_with_crc(from: impl Read, to: impl std::io::Write) -> std::io::Result<u3
 /// A stored payload and its zip records. The tree's files learn their hashes from it.
 pub fn restore(cx: &Context, key: Option<Sha256>, tree: &Tree) -> Option<(impl Read + use<>, Vec<Record>)> {
     let payload: Payload = cx.cache.recall(Area::Payloads, key?)?;
-    let mut file = std::fs::File::open(cx.cache.path(Area::Payloads, key?)).ok()?;
+    let path = Some(cx.cache.path(Area::Payloads, key?)).filter(|path| disk::is_plain_file(path))?;
+    let mut file = std::fs::File::open(path).ok()?;
     if Stamp::of(&file.metadata().ok()?) != payload.stamp {
         copy_with_crc(&file, std::io::sink()).ok().filter(|&crc| crc == payload.crc)?;
         file.rewind().ok()?;
@@ -96,7 +97,8 @@ pub fn store(
     let mut from = fs_err::File::open(package)?;
     from.seek(SeekFrom::Start(range.start))?;
     let crc = copy_with_crc(from.take(range.end - range.start), fs_err::File::create(scratch.join("payload"))?)?;
-    disk::create_parent(&path)?;
+    let _lock = cx.cache.lock(key)?;
+    make_way_for_file(&path)?;
     fs_err::rename(scratch.join("payload"), &path)?;
     let hashes = tree.files().map(|(_, file)| file.blob.sha256()).collect::<Result<_>>()?;
     cx.cache.remember(Area::Payloads, key, &Payload { stamp: Stamp::of_file(&path)?, crc, records, hashes })

@@ -43,7 +43,8 @@ pub fn write(cx: &Context, contents: &Contents, mut extras: Extras, folders: &Fo
         .stand_ins
         .extend(generated.files.keys().filter_map(|name| path::below(name, extras.root.as_ref()?)).map(String::from));
     let Extras { label, shared, supplied, .. } = contents.extras();
-    info.put(EXTRAS_FILE, File::of_bytes(crate::text::json(&Extras { label, shared, supplied, ..extras })));
+    let extras = Extras { label, shared, supplied, ..extras };
+    info.put(EXTRAS_FILE, File::of_bytes(crate::text::json(&extras)));
     let info: Tree = info.0.into_iter().map(|(name, entry)| (path::join(&info_folder, &name), entry)).collect();
     let name = format!(
         "{}{}-{tag}.whl",
@@ -72,6 +73,7 @@ pub fn write(cx: &Context, contents: &Contents, mut extras: Extras, folders: &Fo
     })?;
     let artifact = contents.artifact(Format::Wheel, name, &written);
     let test = Test { module: generated.module, libraries: generated.libraries, ..artifact.test.clone() };
+    let test = contents.with_checks(test, Format::Wheel, &extras)?;
     Ok(Made { artifact: Artifact { platform: tag, depends: requirements, test, ..artifact }, path })
 }
 

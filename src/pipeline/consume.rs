@@ -1,5 +1,6 @@
 //! `download`: packages for any target, with their dependencies.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -9,17 +10,20 @@ use crate::context::Context;
 use crate::digest::Sha256;
 use crate::error::{Result, distinct};
 use crate::github::{Web, labelled_tag};
+use crate::index::{self, channel};
+use crate::owned::{Entries, OwnedFolder, Part, Policy, Wanted};
 use crate::platform::{Format, Platform, Target, name_in};
 use crate::resolve::catalog::{Catalog, release_of};
 use crate::resolve::solve::{self, Wish};
 use crate::resolve::{Fetched, metadata, pip, tools};
+use crate::secret::Redacted;
 use crate::version::Dotted;
 use crate::{disk, download, repodata};
 
 #[derive(Default)]
 pub struct Request {
     pub specs: Vec<String>,
-    pub from: Vec<String>,
+    pub from: Vec<Redacted>,
     pub python: Option<Dotted>,
     pub no_deps: bool,
     pub prereleases: bool,
@@ -53,8 +57,19 @@ fn targets(options: &Options) -> Result<Vec<Target>> {
     Ok(Some(options.targets()?).filter(|named| !named.is_empty()).unwrap_or(vec![options.choices.host.clone()]))
 }
 
-pub(super) fn catalogs(cx: &Context, from: &[String], target: &Target) -> Result<Vec<Catalog>> {
+pub(super) fn catalogs(cx: &Context, from: &[Redacted], target: &Target) -> Result<Vec<Catalog>> {
     from.iter().map(|source| Catalog::open(cx, source, target)).collect()
+}
+
+/// The folder of an unpacked prefix that holds this machine's tools.
+const HOST_FOLDER: &str = "host";
+
+/// The packages for one machine.
+struct Group {
+    files: Vec<Fetched>,
+    target: Target,
+    /// Where they are unpacked, from the output folder.
+    prefix: &'static str,
 }
 
 pub fn download(options: &Options, request: &Request) -> Result<Downloaded> {
@@ -77,13 +92,10 @@ pub fn download(options: &Options, request: &Request) -> Result<Downloaded> {
     let mut result = Downloaded { out: out.clone(), files: Vec::new(), cmake_prefix_path: Vec::new(), host_bin: None };
     let mut groups = Vec::new();
     for target in &targets {
-        groups.push((
-            fetch(&request.specs, target, options.choices.formats.first().copied())?,
-            target.clone(),
-            out.clone(),
-        ));
+        let files = fetch(&request.specs, target, options.choices.formats.first().copied())?;
+        groups.push(Group { files, target: target.clone(), prefix: "" });
     }
-    if let Some(first) = groups[0].0.first().filter(|_| !request.host_tools.is_empty()) {
+    if let Some(first) = groups[0].files.first().filter(|_| !request.host_tools.is_empty()) {
         // The host's build of that version has no label.
         let version = first.spec.split('=').nth(2).unwrap_or("");
         let version = targets[0]
@@ -97,15 +109,12 @@ pub fn download(options: &Options, request: &Request) -> Result<Downloaded> {
             .map(|name| if name_in(name).len() == name.len() { format!("{name}=={version}") } else { name.clone() })
             .collect();
         let host = Target::of(Platform::HOST);
-        groups.push((
-            fetch(&specs, &host, Format::of_file(&first.name))?,
-            host,
-            if request.unpack { out.join("host") } else { out.clone() },
-        ));
-        result.host_bin = request.unpack.then(|| out.join("host/bin"));
+        let files = fetch(&specs, &host, Format::of_file(&first.name))?;
+        groups.push(Group { files, target: host, prefix: HOST_FOLDER });
+        result.host_bin = request.unpack.then(|| out.join(HOST_FOLDER).join("bin"));
     }
-    for (files, target, folder) in groups {
-        for file in &files {
+    for Group { files, target, .. } in &groups {
+        for file in files {
             result.files.push(Saved {
                 file: file.name.clone(),
                 sha256: file.sha256,
@@ -113,36 +122,61 @@ pub fn download(options: &Options, request: &Request) -> Result<Downloaded> {
                 target: target.name.clone(),
             });
         }
-        match (options.dry_run, request.unpack) {
-            (true, _) => {}
-            (_, true) => {
-                let roots =
-                    files.iter().map(|file| download::unpack(&cx, file, &folder)).collect::<Result<Vec<_>>>()?.concat();
-                result.cmake_prefix_path.extend(distinct(roots).into_iter().filter(|_| folder == out));
-            }
-            (_, false) => save(&files, &folder)?,
-        }
+    }
+
+    let files = || groups.iter().flat_map(|group| &group.files);
+    let inputs = files().map(|file| disk::absolute(&file.path)).collect();
+    let mut folder = index::folder::take(&cx, &out, Policy { inputs, ..options.policy() })?;
+    if request.unpack {
+        result.cmake_prefix_path = unpack(&cx, &groups, &mut folder)?;
+    } else {
+        let parts = saved(&files().collect::<Vec<_>>(), folder.root())?;
+        folder.update(&parts)?;
     }
     Ok(result)
 }
 
-/// Conda installs only from a channel, so its packages get one beside them.
-fn save(files: &[Fetched], folder: &Path) -> Result<()> {
-    for file in files.iter().filter(|file| disk::absolute(&folder.join(&file.name)) != file.path) {
-        let scratch = disk::Scratch::inside(folder)?;
-        fs_err::copy(&file.path, scratch.join("file"))?;
-        fs_err::rename(scratch.join("file"), folder.join(&file.name))?;
+/// Returns the folders to put on `CMAKE_PREFIX_PATH`.
+fn unpack(cx: &Context, groups: &[Group], folder: &mut OwnedFolder) -> Result<Vec<PathBuf>> {
+    let scratch = folder.scratch()?;
+    let mut parts = Vec::new();
+    let mut target_roots = Vec::new();
+
+    for Group { files, prefix, .. } in groups {
+        download::adopt_unpacked(folder, prefix);
+        for file in files {
+            let aside = scratch.join(parts.len().to_string());
+            fs_err::create_dir(&aside)?;
+            let download::Unpacked { part, roots } = download::unpack(cx, file, &aside, folder.root(), prefix)?;
+            parts.push(part);
+            if *prefix != HOST_FOLDER {
+                target_roots.extend(roots);
+            }
+        }
     }
-    if files.iter().all(|file| file.name.ends_with(".whl")) {
-        return Ok(());
+    folder.update(&parts)?;
+    Ok(distinct(target_roots))
+}
+
+/// The files as they are. Conda installs only from a channel, so its packages get one beside them.
+fn saved(files: &[&Fetched], folder: &Path) -> Result<Vec<Part>> {
+    let copies: Entries =
+        files.iter().map(|file| (file.name.clone(), Wanted::Copy(file.path.clone(), file.sha256))).collect();
+    let is_conda = |name: &str| Format::of_file(name).is_some_and(Format::is_conda);
+    let mut parts = vec![Part::adding("downloads", copies)];
+    if !files.iter().any(|file| is_conda(&file.name)) {
+        return Ok(parts);
     }
-    let packages = disk::children(folder)
-        .into_iter()
-        .filter(|path| Format::of_file(&disk::file_name(path)).is_some_and(Format::is_conda));
-    let records = packages
-        .map(|path| Ok((repodata::record_of_file(metadata::of_conda(&path)?.index, &path)?, path)))
-        .collect::<Result<Vec<_>>>()?;
-    repodata::write_channel(&folder.join("channel"), records.into_iter().map(|(record, path)| (path, record)), &[])
+
+    let earlier = disk::children(folder).into_iter().map(|path| (disk::file_name(&path), path));
+    let all: BTreeMap<String, PathBuf> =
+        earlier.chain(files.iter().map(|file| (file.name.clone(), file.path.clone()))).collect();
+    let packages = all.into_iter().filter(|(name, path)| is_conda(name) && path.is_file()).map(|(name, path)| {
+        let record = repodata::record_of_file(metadata::of_conda(&path)?.index, &path)?;
+        Ok(channel::Package { name, path, record })
+    });
+    parts.push(channel::part("channel", packages.collect::<Result<Vec<_>>>()?, &[])?);
+    Ok(parts)
 }
 
 /// For each target, the `pip download` line that fetches the same wheels.
@@ -152,16 +186,16 @@ pub fn pip_lines(options: &Options, request: &Request) -> Result<Vec<String>> {
         let mut words: Vec<String> = vec!["pip".into(), "download".into(), "--dest".into(), disk::text(&options.out)];
         let mut indexes = Vec::new();
         for source in &request.from {
-            match release_of(source) {
+            match release_of(source.public()) {
                 Some((repository, tag)) => words.extend([
                     "-f".into(),
                     Web::from_env(repository.parse()?)?
                         .address("expanded_assets", &labelled_tag(target.label.as_deref(), tag))
                         .into(),
                 ]),
-                None => match Catalog::open(&cx, source, target)?.index_for(&name_in(&request.specs[0]), target) {
-                    Some(index) => indexes.push(index.to_string()),
-                    None => words.extend(["-f".into(), source.clone()]),
+                None => match Catalog::open(&cx, source, target)?.index_for(&name_in(&request.specs[0]), target)? {
+                    Some(index) => indexes.push(Redacted::address(&index.to_string())),
+                    None => words.extend(["-f".into(), source.to_string()]),
                 },
             }
         }
@@ -170,7 +204,7 @@ pub fn pip_lines(options: &Options, request: &Request) -> Result<Vec<String>> {
                 .then(|| indexes.pop().map_or("--no-index".into(), |index| format!("--index-url={index}"))),
         );
         words.extend(
-            pip::index_flags(&indexes)
+            pip::shown_index_flags(&indexes)
                 .chain(request.no_deps.then(|| "--no-deps".into()))
                 .chain(request.prereleases.then(|| "--pre".into())),
         );

@@ -1,5 +1,6 @@
 //! `build`, `cut` and `test`: from a recipe to a finished, tested output folder.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -7,18 +8,20 @@ use serde::Serialize;
 use super::prepare::Stager;
 use super::{Options, pack, release};
 use crate::context::Context;
-use crate::disk::{self, Scratch};
+use crate::disk;
 use crate::error::{Problem, Result, distinct};
 use crate::index::install::{self, Home, Install};
 use crate::lock::Lock;
-use crate::manifest::{FILE_NAME, Manifest};
+use crate::manifest::Manifest;
+use crate::owned::Policy;
 use crate::package::{Folders, Made};
 use crate::plan::Plan;
 use crate::recipe::Recipe;
 use crate::report::Findings;
 use crate::resolve::Resolver;
 use crate::smoke::Suite;
-use crate::{index, publish, text};
+use crate::source::local::Avoided;
+use crate::{index, publish};
 
 #[derive(Clone, Copy, Default)]
 pub struct Steps {
@@ -72,6 +75,11 @@ pub fn cut(options: &Options, steps: Steps) -> Result<Outcome> {
         .filter(|_| steps.publish)
         .map(|_| release::before_build(options, &recipe, &plan))
         .transpose()?;
+    let out = disk::absolute(&options.out);
+    // Most of what the folder will hold is known only after the build, but a manifest of someone else's is seen now.
+    let survey = Policy { dry_run: true, ..options.policy() };
+    index::folder::take(&cx, &out, survey)?.update(&[index::folder::without_manifest()])?;
+
     if options.dry_run {
         return Ok(Outcome {
             steps: dry_steps(&plan, steps, server.is_some()),
@@ -79,12 +87,9 @@ pub fn cut(options: &Options, steps: Steps) -> Result<Outcome> {
             ..Outcome::new(Manifest::new(plan.release, Vec::new()), None)?
         });
     }
-    let out = disk::absolute(&options.out);
-    let stager = Stager {
-        resolver: &resolver,
-        recipe: &recipe,
-        avoid: vec![out.clone(), cx.cache.root.clone(), recipe.file.clone(), Lock::beside(&recipe.file)],
-    };
+    let own_files = [recipe.file.clone(), Lock::beside(&recipe.file)];
+    let others = own_files.iter().cloned().chain([crate::cache::default_root(), cx.cache.root.clone()]).collect();
+    let stager = Stager { resolver: &resolver, recipe: &recipe, avoid: Avoided { out: out.clone(), others } };
     let (wanted, mut findings) = (wanted(&plan, steps.host_tools), Findings::default());
     let staged = stager.run(&mut plan, &wanted, &mut findings)?;
     if steps.host_tools {
@@ -93,18 +98,22 @@ pub fn cut(options: &Options, steps: Steps) -> Result<Outcome> {
     let ready = pack::audit(&resolver, &recipe, &plan, &staged, &mut findings)?;
     judge(options, findings)?;
 
-    let _turn = take_folder(&out)?;
-    let partial = Scratch::inside(&out)?;
+    resolver.note_inputs(&own_files);
+    let mut folder = index::folder::take(&cx, &out, Policy { inputs: resolver.inputs(), ..options.policy() })?;
+    let out = folder.root().to_path_buf();
+    let partial = folder.scratch()?;
     let made = pack::write(&cx, &recipe, &plan, &staged, ready, &Folders { finished: &out, partial: &partial })?;
-    let mut manifest = move_in(&plan, made, &out)?;
+    let (mut manifest, paths) = describe(&plan, made)?;
+    index::folder::move_in(&cx, &mut folder, &manifest, &paths)?;
     drop(partial);
+
     let tested = if steps.test {
         test_all(&cx, &out, &mut manifest, Some((&recipe, &resolver)), &recipe.folder)
     } else {
         Ok(())
     };
-    index::folder::write(&cx, &out, &manifest)?;
-    disk::write(&out.join(FILE_NAME), text::json(&manifest))?;
+    index::folder::note_hashes(&cx, &out, &manifest)?;
+    index::folder::write_manifest(&mut folder, &manifest)?;
     tested?;
     match server {
         Some(server) => server.publish(
@@ -162,32 +171,15 @@ fn judge(options: &Options, Findings { errors, warnings }: Findings) -> Result<(
     )
 }
 
-/// Waits for other runs that write to the folder, and clears what killed ones have left.
-fn take_folder(out: &Path) -> Result<Option<std::fs::File>> {
-    fs_err::create_dir_all(out)?;
-    let is_ours = |bytes: Vec<u8>| bytes.is_empty() || String::from_utf8_lossy(&bytes).contains("\"format_version\"");
-    if !std::fs::read(out.join(FILE_NAME)).map_or(true, is_ours) {
-        bail!("{} holds a {FILE_NAME} that is not ours", out.display(); "name another folder with --out");
-    }
-    let turn = std::fs::File::open(out).ok().filter(|folder| folder.lock().is_ok());
-    disk::children(out)
-        .iter()
-        .filter(|path| turn.is_some() && disk::file_name(path).starts_with(disk::PARTIAL))
-        .try_for_each(|path| disk::remove(path))?;
-    Ok(turn)
-}
-
-/// Gives the packages their final names. Until a new manifest is written, the folder is no finished release.
-fn move_in(plan: &Plan, made: Vec<Made>, out: &Path) -> Result<Manifest> {
+/// The manifest of the packages, and where each of them is for now.
+fn describe(plan: &Plan, made: Vec<Made>) -> Result<(Manifest, BTreeMap<String, PathBuf>)> {
     let mut manifest = Manifest::new(plan.release.clone(), Vec::new());
-    for Made { artifact, .. } in &made {
-        manifest = manifest.merge(Manifest::new(plan.release.clone(), vec![artifact.clone()]))?;
+    let mut paths = BTreeMap::new();
+    for Made { artifact, path } in made {
+        paths.insert(artifact.file.clone(), path);
+        manifest = manifest.merge(Manifest::new(plan.release.clone(), vec![artifact]))?;
     }
-    disk::remove(&out.join(FILE_NAME))?;
-    made.iter()
-        .filter(|made| made.path.parent() != Some(out))
-        .try_for_each(|made| fs_err::rename(&made.path, out.join(&made.artifact.file)))?;
-    Ok(manifest)
+    Ok((manifest, paths))
 }
 
 fn test_all(
@@ -217,8 +209,7 @@ fn test_all(
     .run()?;
     let mut failures = Vec::new();
     for (file, (test, failure)) in manifest.files.iter_mut().zip(results) {
-        // A machine that can do less than an earlier one says nothing new.
-        if test.status >= file.test.status || test.status == crate::manifest::Status::Passed {
+        if test.supersedes(&file.test) {
             file.test = test;
         }
         failures.extend(failure);
@@ -229,11 +220,21 @@ fn test_all(
 /// Runs a finished folder's tests on this machine, and records the results in its manifest.
 pub fn test(options: &Options, folder: &Path) -> Result<Outcome> {
     let (cx, folder, recipe) = (options.context()?, disk::absolute(folder), options.recipe_if_any()?);
+    let _turn = crate::owned::take_turn(options.report, &folder);
     let mut manifest = Manifest::load(&folder)?;
     publish::verify::files(&folder, &manifest, cx.threads)?;
+    if options.dry_run {
+        let tests = manifest.files.iter().map(|file| format!("test {}", file.file));
+        let steps = tests.chain(["write the results to the manifest".into()]).collect();
+        return Ok(Outcome { steps, dry_run: true, ..Outcome::new(manifest, Some(&folder))? });
+    }
+
     let resolver = recipe.as_ref().map(|recipe| options.resolver(&cx, recipe)).transpose()?;
     let recipe_folder = recipe.as_ref().map_or(disk::absolute(".".as_ref()), |recipe| recipe.folder.clone());
     let tested = test_all(&cx, &folder, &mut manifest, recipe.as_ref().zip(resolver.as_ref()), &recipe_folder);
-    disk::write(&folder.join(FILE_NAME), text::json(&manifest))?;
+
+    // It has been read as a manifest of ours, however it was saved.
+    let policy = Policy { overwrite: true, ..options.policy() };
+    index::folder::write_manifest(&mut index::folder::take(&cx, &folder, policy)?, &manifest)?;
     tested.and_then(|()| Outcome::new(manifest, Some(&folder)))
 }

@@ -13,9 +13,10 @@ use crate::audit::tag::{self, Floor};
 use crate::audit::{self, gpu};
 use crate::binary::loader::{Installed, World};
 use crate::binary::{self, Binary, Kind};
-use crate::cache::Cache;
+use crate::cache::{Cache, Mode};
 use crate::disk;
 use crate::error::{Problem, Result, distinct, list};
+use crate::owned::RECORD_NAME;
 use crate::platform::tag::{Abi, WheelName, platforms};
 use crate::platform::{Platform, Target};
 use crate::report::Findings;
@@ -76,12 +77,12 @@ pub fn inspect(options: &Options, given: &Path) -> Result<Inspection> {
         .map(unpack::is_archive)
         .transpose()?
         .unwrap_or(false)
-        .then(|| Cache::open(false))
+        .then(|| Cache::open(Mode::Off))
         .transpose()?;
     let tree = match (&file, &scratch) {
         (Some(archive), Some(scratch)) => scratch.unpacked(archive, &name)?,
         (Some(blob), None) => Tree::from_iter([(name.clone(), Entry::File(File::new(blob.clone(), false)))]),
-        (None, _) => Tree::scan(given, &|path, _, _| path.ends_with(".git"))?,
+        (None, _) => Tree::scan(given, &|path, _, _| path.ends_with(".git") || path.ends_with(RECORD_NAME))?,
     };
     Problem::all(binary::check(&tree))?;
     let binaries: Vec<(&str, &Binary)> = binary::all(&tree).collect();

@@ -136,7 +136,7 @@ fn ready(
         .filter(|_| is_sound)
     {
         if needs::unsupplied(&resolve(&laid, &others).0).next().is_some() {
-            others.extend(look_inside(resolver, node, staged, &spec));
+            others.extend(look_inside(resolver, node, staged, &spec)?);
         }
     }
     if is_sound {
@@ -192,16 +192,11 @@ fn third_party(node: &Node, about: &About, siblings: &[Installed], is_conda: boo
         .collect()
 }
 
-/// A dependency's files. If it cannot be had, the libraries that it might supply count as unsupplied.
-fn look_inside(resolver: &Resolver, node: &Node, staged: &Staged, spec: &Spec) -> Vec<Installed> {
-    let (indexes, channels) = (resolver.indexes.clone(), resolver.channels.clone());
-    let loose = Resolver {
-        cx: resolver.cx,
-        lock: Lock::empty(resolver.lock.file.clone()),
-        indexes,
-        channels,
-        reuses_answers: true,
-    };
+/// A dependency's files. If no index or channel has it, the libraries that it might supply count as unsupplied.
+fn look_inside(resolver: &Resolver, node: &Node, staged: &Staged, spec: &Spec) -> Result<Vec<Installed>> {
+    let lock = Lock::empty(resolver.lock.file.clone());
+    let mut loose = Resolver::new(resolver.cx, lock, resolver.indexes.clone(), resolver.channels.clone());
+    loose.reuses_answers = true;
     let open = || -> Result<Vec<Installed>> {
         let files = loose.archives(spec, &node.target, staged.abi.python().or(node.python.as_ref()))?;
         files
@@ -209,10 +204,16 @@ fn look_inside(resolver: &Resolver, node: &Node, staged: &Staged, spec: &Spec) -
             .map(|file| Ok(Installed { name: name_in(&file.spec), tree: file.tree(resolver.cx)?, root: None }))
             .collect()
     };
-    open().unwrap_or_else(|problem| {
-        resolver.cx.report.step(&format!("{node}: cannot look for libraries in a dependency: {}", problem.message));
-        Vec::new()
-    })
+    match open() {
+        Err(problem) if problem.kind.is_unanswered() => {
+            Err(problem.within("cannot look for libraries in a dependency"))
+        }
+        Err(problem) => {
+            resolver.cx.report.step(&format!("{node}: cannot look for libraries in a dependency: {}", problem.message));
+            Ok(Vec::new())
+        }
+        found => found,
+    }
 }
 
 pub fn write(

@@ -1,11 +1,10 @@
 //! For each node in order: fetch, build, stage.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use super::pack;
 use crate::binary;
-use crate::build::{self, Inputs};
+use crate::build::{self, Built, Inputs};
 use crate::cache::Area;
 use crate::error::{Result, Within, distinct, some_of};
 use crate::plan::{Input, Node, Plan};
@@ -16,6 +15,7 @@ use crate::relocate::{exports, text, tools};
 use crate::report::Findings;
 use crate::resolve::metadata::{self, strings};
 use crate::resolve::{AT_ONCE, Fetched, Resolver, Spec};
+use crate::source::local::Avoided;
 use crate::stage::select::{self, OldNames};
 use crate::stage::{self, cuda, licenses, python};
 use crate::staged::{PLACEHOLDER, Staged, conda_site};
@@ -25,8 +25,7 @@ use crate::{audit, source};
 pub struct Stager<'a> {
     pub resolver: &'a Resolver<'a>,
     pub recipe: &'a Recipe,
-    /// Files and folders that no source picks up.
-    pub avoid: Vec<PathBuf>,
+    pub avoid: Avoided,
 }
 
 /// The Python whose headers a cross build of bindings needs.
@@ -57,7 +56,7 @@ impl Stager<'_> {
             let node = &plan.nodes[index];
             let mut step = || -> Result<Staged> {
                 let (whole, old) =
-                    self.whole(plan, index, &staged, node.from.and_then(|parent| wholes.get(&parent)))?;
+                    self.whole(plan, index, &staged, node.from.and_then(|parent| wholes.get(&parent)), findings)?;
                 wholes.extend((!node.splits.is_empty()).then(|| (index, (whole.clone(), old.clone()))));
                 self.finish(
                     plan,
@@ -84,6 +83,7 @@ impl Stager<'_> {
         index: usize,
         done: &[Staged],
         parent: Option<&(Staged, OldNames)>,
+        findings: &mut Findings,
     ) -> Result<(Staged, OldNames)> {
         let node = &plan.nodes[index];
         let mut staged = match parent {
@@ -100,7 +100,8 @@ impl Stager<'_> {
         };
         if let Some(keys) = &node.keys.build {
             let (inputs, exported) = self.inputs(plan, index, staged.tree, done)?;
-            let (tree, key) = build::run(self.resolver, node, keys, &inputs)?;
+            let Built { tree, key, warning } = build::run(self.resolver, node, keys, &inputs)?;
+            findings.warnings.extend(warning.map(|warning| warning.within(node)));
             staged = Staged { tree, build: Some(key), exported, licenses: staged.licenses, ..Staged::default() };
         }
         if parent.is_none() {

@@ -127,17 +127,14 @@ pub struct Locked {
 
 /// Resolves every source afresh. With `--target` or `--package`, the other entries stay.
 pub fn lock(options: &Options) -> Result<Locked> {
-    let (recipe, cx) = (Recipe::load(&options.recipe)?, options.context()?);
+    let (recipe, _turn) = options.recipe_to_edit()?;
+    let cx = options.context()?;
     let file = Lock::beside(&recipe.file);
+    super::edit::check_replaceable(options, &file, Lock::is_ours)?;
+
     let is_whole = options.choices.targets.is_empty() && options.choices.packages.is_empty();
     let kept = if is_whole { Lock::empty(file.clone()) } else { Lock::load(file.clone(), false)? };
-    let resolver = Resolver {
-        cx: &cx,
-        lock: Lock::empty(file.clone()),
-        indexes: recipe.indexes(),
-        channels: recipe.channels(),
-        reuses_answers: false,
-    };
+    let resolver = Resolver::new(&cx, Lock::empty(file.clone()), recipe.indexes(), recipe.channels());
     for node in &Plan::new(&recipe, &options.choices, &resolver)?.nodes {
         source::fetch(&resolver, node).within(node)?;
         node.build_inputs.iter().try_for_each(|input| fetch_input(&resolver, node, input).map(drop)).within(node)?;

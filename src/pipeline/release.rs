@@ -1,6 +1,6 @@
 //! `publish`, `prune`, `verify` and `site`: the commands that face a repository.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -11,12 +11,14 @@ use crate::error::{Problem, Result, Within};
 use crate::github::GitHub;
 use crate::index::install::{self, Home};
 use crate::manifest::Manifest;
+use crate::owned::{self, Policy};
 use crate::plan::Plan;
 use crate::publish::checks::{self, Allowances};
 use crate::publish::prune::Pruned;
 use crate::publish::{Parcel, all_manifests, verify};
 use crate::recipe::Recipe;
 use crate::resolve::catalog::release_of;
+use crate::secret::Redacted;
 use crate::{disk, index, publish};
 
 /// A repository that has passed the checks.
@@ -54,6 +56,7 @@ pub(super) fn before_build<'a>(options: &Options<'a>, recipe: &Recipe, plan: &Pl
         &manifest,
         Allowances { partial: options.allow.partial || !options.choices.packages.is_empty(), ..options.allow },
     )?;
+    check_site(options, &server.github, None)?;
     checks::room(&server.github, &manifest, |label| {
         packed().filter(|node| node.target.label.as_deref() == label).map(|node| node.formats.len()).sum()
     })?;
@@ -69,6 +72,7 @@ impl Server<'_> {
         out: Option<&Path>,
     ) -> Result<Outcome> {
         checks::offline(&manifest, self.allow)?;
+        check_site(options, &self.github, Some(&manifest))?;
         let home = Home::Release { web: &self.github.web, private: self.private };
         let parcel = Parcel {
             notes: install::notes(&install::commands(&manifest, home, "conda")?),
@@ -92,11 +96,30 @@ impl Server<'_> {
 }
 
 fn write_site(options: &Options, github: &GitHub) -> Result<()> {
-    let Some(folder) = options.site.as_ref().filter(|_| !options.dry_run) else { return Ok(()) };
-    index::site::write(folder, &github.web, github.access()?.private, all_manifests(github)?)
+    update_site(options, github, None, options.policy())
+}
+
+/// Fails before the server is changed if the site could not be written afterwards.
+fn check_site(options: &Options, github: &GitHub, coming: Option<&Manifest>) -> Result<()> {
+    update_site(options, github, coming, Policy { dry_run: true, ..options.policy() })
+}
+
+fn update_site(options: &Options, github: &GitHub, coming: Option<&Manifest>, policy: Policy) -> Result<()> {
+    let Some(folder) = &options.site else { return Ok(()) };
+    let private = github.access()?.private;
+
+    // The releases are read once the folder is ours, so that a slower run cannot put an older site back.
+    let cx = options.context_without_cache()?;
+    let mut site = index::folder::take(&cx, folder, policy)?;
+    let manifests = all_manifests(github)?.into_iter().chain(coming.cloned()).collect();
+    site.update(&index::site::parts(folder, &github.web, private, manifests)?)
 }
 
 pub fn publish(options: &Options, folders: &[PathBuf]) -> Result<Outcome> {
+    // No build may replace a file between its check and its upload. The order keeps two runs from waiting for each other.
+    let in_order: BTreeSet<PathBuf> = folders.iter().map(|folder| disk::absolute(folder)).collect();
+    let _turns: Vec<_> = in_order.iter().map(|folder| owned::take_turn(options.report, folder)).collect();
+
     let (mut merged, mut paths) = (None::<Manifest>, BTreeMap::new());
     for folder in folders {
         let manifest = Manifest::load(folder)?;
@@ -129,6 +152,7 @@ pub fn prune(options: &Options, keep: usize, tag: Option<String>) -> Result<Prun
     let rolling =
         release.filter(|release| release.rolling && !options.choices.nightly).and_then(|release| release.tag.clone());
     let tag = tag.or(rolling).or(release.and_then(|release| release.nightly_tag.clone())).unwrap_or("nightly".into());
+    check_site(options, &github, None)?;
     let pruned = publish::prune::prune(&github, options.report, &tag, keep, options.dry_run)?;
     write_site(options, &github).map(|()| pruned)
 }
@@ -144,7 +168,8 @@ pub struct Verified {
     pub files: usize,
 }
 
-pub fn verify(options: &Options, source: &str) -> Result<Verified> {
+pub fn verify(options: &Options, source: &Redacted) -> Result<Verified> {
+    let source = source.public();
     // The address of a release's page says the same as OWNER/REPO@TAG.
     let page =
         regex!(r"^https?://.*/([\w.-]+/[\w.-]+)/releases/(?:tag|expanded_assets)/(.+)$").replace(source, "$1@$2");

@@ -6,6 +6,7 @@ use crate::platform::Format;
 use crate::platform::gpu::Gpu;
 use crate::recipe::Recipe;
 use crate::resolve::requirement::match_spec;
+use crate::secret::Redacted;
 use crate::tree::path::{self, Pattern};
 
 pub fn keys(node: &Node, recipe: &Recipe) -> Vec<Problem> {
@@ -21,6 +22,7 @@ pub fn keys(node: &Node, recipe: &Recipe) -> Vec<Problem> {
         ("foreign", patterns(&keys.foreign)),
         ("keep-real", patterns(&keys.keep_real)),
         ("external", patterns(&keys.external)),
+        ("test-skip", patterns(&keys.test_skip)),
         ("move", keys.r#move.iter().try_for_each(|(from, to)| Pattern::new(from).and(path::inside(to)).map(drop))),
         ("readme", exists(&keys.readme)),
         ("patches", exists(&keys.patches)),
@@ -66,10 +68,11 @@ fn urls(node: &Node) -> Result<()> {
         .map(|(label, address)| (label.as_str(), address))
         .chain(node.keys.homepage.iter().map(|address| ("Homepage", address)))
     {
+        let address = Redacted::text(address).to_string();
         if label.contains([',', '\n'])
             || label.chars().count() > 32
             || address.contains(char::is_whitespace)
-            || url::Url::parse(address).is_err()
+            || url::Url::parse(&address).is_err()
         {
             bail!("the link `{label}` cannot go in a package's metadata";
                 "give a whole address, under a label of up to 32 characters without a comma");

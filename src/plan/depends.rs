@@ -9,6 +9,7 @@ use crate::platform::{Target, normal_name};
 use crate::recipe::Recipe;
 use crate::recipe::keys::Pin;
 use crate::resolve::requirement::{Requirement, conda_range, match_spec};
+use crate::secret::Redacted;
 use crate::version::{Dotted, Version};
 
 /// A requirement for wheels, and the specs that say the same to conda.
@@ -54,7 +55,8 @@ pub fn spell(nodes: &mut [Node], recipe: &Recipe, evaluator: &Evaluator) -> Resu
                 );
                 match (&depend.conda, &depend.name) {
                     (Some(spec), _) if spec.contains(['<', '>', '=', ' ', ':']) => {
-                        conda.push(match_spec(spec).map(|_| crate::text::one_line(spec))?)
+                        match_spec(spec)?;
+                        conda.push(crate::text::one_line(Redacted::text(spec).public()));
                     }
                     (Some(text), _) | (None, Some(text)) => conda.extend(
                         both(text)

@@ -11,6 +11,9 @@ use crate::resolve::git::{self, Commit};
 use crate::resolve::{Resolver, Spec, tools};
 use crate::version::{Dotted, Version};
 
+/// The keys of a package that hand a token to a server or a script, or that are published without it.
+const KEYS_WITH_TOKENS: [&str; 7] = ["source", "build", "build-depends", "test", "gpu-test", "homepage", "urls"];
+
 pub struct Evaluator<'a> {
     pub recipe: &'a Recipe,
     pub choices: &'a Choices,
@@ -32,7 +35,12 @@ struct Scope<'a> {
 impl<'a> Evaluator<'a> {
     pub fn new(recipe: &'a Recipe, choices: &'a Choices, resolver: &'a Resolver) -> Result<Self> {
         let nightly = choices.nightly.then(|| git::commit_count(&recipe.folder)).transpose()?;
-        Ok(Self { recipe, choices, resolver, head: git::head(&recipe.folder), nightly })
+        let head = git::head(&recipe.folder).unwrap_or_else(|failure| {
+            let problem = problem!("git cannot read the recipe's repository, so the release names no commit");
+            resolver.cx.report.warn(&problem.detail(&failure.message).because(&failure));
+            None
+        });
+        Ok(Self { recipe, choices, resolver, head, nightly })
     }
 
     /// The recipe's package that a requirement names.
@@ -248,6 +256,7 @@ impl<'a> Evaluator<'a> {
         let mut written = self.written(package, target);
         written.remove("version");
         let at = self.render(&written, Scope { package: Some(package), target, python, depth: 0 })?;
+        template::check_tokens(&at, &KEYS_WITH_TOKENS)?;
         let keys: Package = at.read()?;
         let mut rev = self.choices.revs.get(package);
         let builds_python = keys.build.as_ref().is_some_and(|build| build.python.is_some());

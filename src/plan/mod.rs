@@ -17,7 +17,6 @@ use crate::platform::{Format, Target};
 use crate::recipe::keys::Package;
 use crate::recipe::{self, Builder, Recipe};
 use crate::resolve::{Resolver, Spec, git};
-use crate::text::without_login;
 use crate::timestamp::Timestamp;
 use crate::version::{Dotted, Version};
 
@@ -183,9 +182,8 @@ impl Plan {
                     )
                 })
                 .collect(),
-            // A login in an address stays out of the manifest.
-            indexes: recipe.indexes().iter().map(|index| without_login(index)).collect(),
-            channels: recipe.channels().iter().map(|channel| without_login(channel)).collect(),
+            indexes: recipe.indexes(),
+            channels: recipe.channels(),
         };
         Ok(Self { release, targets, nodes })
     }

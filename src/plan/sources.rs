@@ -1,12 +1,14 @@
 //! From a `source` table to a spec.
 
 use super::Source;
+use crate::disk;
 use crate::error::{Problem, Result, list};
 use crate::recipe::keys;
 use crate::recipe::{Node, Recipe};
 use crate::resolve::git::GitSpec;
 use crate::resolve::requirement::{Requirement, match_spec};
 use crate::resolve::{AptRepository, Place, Spec, catalog};
+use crate::secret::Redacted;
 use crate::tree::path::{self, Pattern};
 
 /// Each kind of source, and the keys that belong to it alone.
@@ -23,15 +25,14 @@ const KINDS: [(&str, &[&str]); 8] = [
 
 /// An address stays as it is. A folder is relative to the recipe.
 pub fn place(recipe: &Recipe, written: &str) -> Place {
-    let local = recipe.path(written);
+    let written = Redacted::address(written);
+    let text = written.expose();
+    let local = recipe.path(text);
     let is_address = !local.exists()
-        && (written.contains("://")
-            || regex!(r"^[\w.-]+@[\w.-]+:").is_match(written)
-            || catalog::release_of(written).is_some());
-    Place {
-        written: written.into(),
-        reached: if is_address { written.into() } else { crate::disk::text(&crate::disk::absolute(&local)) },
-    }
+        && (text.contains("://") || regex!(r"^[\w.-]+@[\w.-]+:").is_match(text) || catalog::release_of(text).is_some());
+
+    let reached = if is_address { written.clone() } else { Redacted::address(&disk::text(&disk::absolute(&local))) };
+    Place { written, reached }
 }
 
 pub fn read(recipe: &Recipe, at: &Node, package: &str, builds_python: bool, rev: Option<&String>) -> Result<Source> {
@@ -69,14 +70,15 @@ pub fn read(recipe: &Recipe, at: &Node, package: &str, builds_python: bool, rev:
         Ok(match kind {
             "path" => Spec::Path(recipe.path(&text(&keys.path))),
             "url" => {
-                url::Url::parse(&text(&keys.url)).map_err(|error| {
+                let url = Redacted::address(&text(&keys.url));
+                url::Url::parse(url.expose()).map_err(|error| {
                     problem!("this is no address: {error}").help("for a file on this machine, use `path`")
                 })?;
                 let sha256 = keys
                     .sha256
                     .as_ref()
                     .ok_or_else(|| needs("sha256", "add the hash that `sha256sum` prints for the file"))?;
-                Spec::Url { url: text(&keys.url), sha256: sha256.parse()? }
+                Spec::Url { url, sha256: sha256.parse()? }
             }
             "git" => Spec::Git(GitSpec {
                 repository: place(recipe, &text(&keys.git)),

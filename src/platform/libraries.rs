@@ -39,6 +39,16 @@ pub fn is_toolkit(name: &str) -> bool {
     .is_match(name)
 }
 
+/// Libraries that a Jetson has from JetPack: the toolkit, TensorRT, OpenCV, VPI, and those of the board itself.
+pub fn is_jetpack(name: &str) -> bool {
+    let others = regex!(
+        r"(?x)^lib( nv(?: onnxparser | parsers | caffe_parser | infer | vpi | buf | argus | dla | media | sci | v4l2 | eglstream
+        | os | rm | dc | ddk | mm | tvmr | vic | isp | cam | odm | pva | cuextend | ds )[\w.+-]*
+        | tegra\w* | cupva\w* | cudnn\w* | opencv_\w+ | visionworks\w* | EGL | GLESv2 | v4l2 )\.so"
+    );
+    is_toolkit(name) || others.is_match(name)
+}
+
 /// The CUDA version that linking this library ties a program to: `libcudart.so.12` gives 12.
 pub fn cuda_of(name: &str) -> Option<Dotted> {
     let elf = regex!(r"^lib(?:cudart|nvrtc|nvJitLink)(?:-[0-9a-f]{8})?\.so\.(\d+)(?:\.(\d+))?").captures(name);

@@ -1,7 +1,7 @@
 //! Checks a folder or a published release: files, hashes, indexes, and siblings' pins.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::shelf::Shelf;
 use super::{Job, channel, index_names, labels};
@@ -9,7 +9,7 @@ use crate::digest::Sha256;
 use crate::error::{Problem, Result};
 use crate::github::{GitHub, channel_tag, labelled_tag};
 use crate::manifest::{Artifact, Manifest, SUMS_NAME};
-use crate::net::{self, Address};
+use crate::net::Address;
 use crate::platform::{name_in, normal_name};
 use crate::repodata::{self, FILE_NAMES, Repodata};
 use crate::report::Report;
@@ -107,7 +107,7 @@ pub fn files(folder: &Path, manifest: &Manifest, threads: usize) -> Result<()> {
 pub fn folder(
     folder: &Path,
     manifest: &Manifest,
-    homes: &BTreeMap<PathBuf, Option<String>>,
+    homes: &BTreeMap<String, Option<String>>,
     threads: usize,
 ) -> Result<()> {
     let mut problems: Vec<Problem> =
@@ -126,15 +126,13 @@ pub fn folder(
         is_at(&folder.join(name), hash)
     }));
     for (home, label) in homes {
+        let home = folder.join(home);
         let offered = manifest.under(label.as_deref());
         let projects = offered.clone().filter(|file| !file.format.is_conda()).map(|file| normal_name(&file.name));
         for project in crate::error::distinct(projects) {
             let page = home.join("simple").join(&project).join("index.html");
-            let links = Address::from(net::file_url(&page)?)
-                .page()?
-                .map(|page| catalog::links(&page))
-                .transpose()?
-                .unwrap_or_default();
+            let links =
+                Address::of_path(&page)?.page()?.map(|page| catalog::links(&page)).transpose()?.unwrap_or_default();
             let exists = |name: &str, hash| {
                 links
                     .iter()

@@ -116,11 +116,11 @@ tables! {
         pub bundle: Vec<String>,
         /// Libraries that the user's machine supplies: names or patterns.
         pub external: Vec<String>,
-        /// Files that are only data, so that they are neither audited nor edited.
+        /// Files that are only data, so that they are not audited, edited or tested.
         pub foreign: Vec<String>,
         /// Names of a library that stay real files in a wheel, because something passes them to `dlopen`.
         pub keep_real: Vec<String>,
-        /// The libraries that `load_library()` loads. Default: all that are directly in a library folder.
+        /// The libraries that `load_library()` loads, and the only ones that are tested. Default: all that are directly in a library folder.
         pub load: Option<Vec<String>>,
         /// Binaries in which conda replaces the build prefix when it installs them.
         pub replace_prefix: Vec<String>,
@@ -130,6 +130,8 @@ tables! {
         pub test: Vec<String>,
         /// Test commands that need a GPU. Without one, they are reported as not run.
         pub gpu_test: Vec<String>,
+        /// Modules and libraries that the install test leaves out: patterns. The result is then `partial`.
+        pub test_skip: Vec<String>,
         /// A folder of Python files that run in the modules of the same name, right after those are imported.
         pub patches: Option<String>,
         /// Keys that differ for a target, a base, `jetpack`, or a system (`linux`, `macos`, `windows`).
@@ -162,7 +164,7 @@ tables! {
         pub suite: Option<String>,
         /// Its component. Default: `main`.
         pub component: Option<String>,
-        /// Also takes what those packages depend on, as far as `repository` has it.
+        /// Also takes their `Depends` and `Pre-Depends`, as far as `repository` has them, and names the rest.
         pub with_depends: bool,
         /// Components of NVIDIA's redistributable archives, such as `cuda_cudart`.
         pub nvidia: Vec<String>,

@@ -18,6 +18,7 @@ use self::keys::{Ci, Document, Package, Pin, Release, TargetKeys};
 use crate::disk;
 use crate::error::{Problem, Result, Within};
 use crate::platform::{Target, normal_name};
+use crate::secret::Redacted;
 
 pub const FILE_NAME: &str = "l4trelease.toml";
 
@@ -66,8 +67,13 @@ impl Recipe {
             release.remove(key);
         }
         let from_env = |text: &str| template::render(text, &|_| Ok(None));
-        let Document { pins, ci, target, .. } = shared.rendered(&from_env)?.read()?;
-        let release = Release { version, tag, ..release.rendered(&from_env)?.read()? };
+        let shared = shared.rendered(&from_env)?;
+        let release = release.rendered(&from_env)?;
+        template::check_tokens(&shared, &[])?;
+        template::check_tokens(&release, &["indexes", "channels"])?;
+
+        let Document { pins, ci, target, .. } = shared.read()?;
+        let release = Release { version, tag, ..release.read()? };
         let file = disk::absolute(&file);
         let recipe =
             Self { folder: disk::create_parent(&file)?.into(), file, root, release, pins, ci, targets: target };
@@ -121,18 +127,21 @@ impl Recipe {
     }
 
     /// The recipe's own channels, then conda-forge.
-    pub fn channels(&self) -> Vec<String> {
-        crate::error::distinct(self.addresses(&self.release.channels).into_iter().chain(["conda-forge".into()]))
+    pub fn channels(&self) -> Vec<Redacted> {
+        let own = self.addresses(&self.release.channels);
+        crate::error::distinct(own.into_iter().chain([Redacted::address("conda-forge")]))
     }
 
-    pub fn indexes(&self) -> Vec<String> {
+    pub fn indexes(&self) -> Vec<Redacted> {
         self.addresses(&self.release.indexes)
     }
 
     /// A folder is relative to the recipe. An address or a channel's name stays as it is.
-    fn addresses(&self, written: &[String]) -> Vec<String> {
-        let folder =
-            |written: &String| crate::net::file_url(&self.path(written)).ok().filter(|_| self.path(written).is_dir());
-        written.iter().map(|written| folder(written).map_or(written.clone(), String::from)).collect()
+    fn addresses(&self, written: &[String]) -> Vec<Redacted> {
+        let address = |written: &String| match crate::net::file_url(&self.path(written)) {
+            Ok(folder) if self.path(written).is_dir() => Redacted::address(folder.as_str()),
+            _ => Redacted::address(written),
+        };
+        written.iter().map(address).collect()
     }
 }

@@ -94,7 +94,7 @@ impl Node {
             file: self.file.name.clone(),
             line: before.matches('\n').count() + 1,
             column: before[start..].chars().count() + 1,
-            text: text[start..].lines().next().unwrap_or("").into(),
+            text: crate::secret::scrub(text[start..].lines().next().unwrap_or("")),
         }
     }
 
@@ -128,10 +128,15 @@ impl Node {
 
     /// Whether any text in it holds this.
     pub fn mentions(&self, part: &str) -> bool {
+        self.has_text(&|text| text.contains(part))
+    }
+
+    /// Whether any text in it passes the test.
+    pub fn has_text(&self, test: &dyn Fn(&str) -> bool) -> bool {
         match &self.value {
-            Value::Text(text) => text.contains(part),
-            Value::List(items) => items.iter().any(|item| item.mentions(part)),
-            _ => self.entries().iter().any(|(_, node)| node.mentions(part)),
+            Value::Text(text) => test(text),
+            Value::List(items) => items.iter().any(|item| item.has_text(test)),
+            _ => self.entries().iter().any(|(_, node)| node.has_text(test)),
         }
     }
 

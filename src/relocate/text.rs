@@ -7,9 +7,9 @@ use regex::{Captures, Regex};
 
 use super::{cmake, pkgconfig};
 use crate::binary;
-use crate::error::Result;
+use crate::error::{Problem, Result};
 use crate::plan::Node;
-use crate::staged::{Origin, PLACEHOLDER, Staged};
+use crate::staged::{Origin, PLACEHOLDER, SHORTEST_BINARY_PLACEHOLDER, Staged, padded};
 use crate::tree::path::{self, Pattern};
 use crate::tree::{Blob, Tree};
 
@@ -150,21 +150,22 @@ fn script(name: &str, content: &str, origin: &Origin, tree: &Tree) -> String {
 /// `replace-prefix`: finds the prefix that each of these binaries holds, for conda to overwrite.
 pub fn mark_binaries(staged: &mut Staged, node: &Node) -> Result<()> {
     let patterns = Pattern::all(&node.keys.replace_prefix)?;
-    let padded = crate::staged::padded(PLACEHOLDER);
-    let known = staged.origin.gone.iter().chain(&staged.origin.shared).map(|prefix| &prefix.0);
-    let prefixes: Vec<&String> = std::iter::once(&padded).chain(known).filter(|prefix| !prefix.is_empty()).collect();
+    let known = staged.origin.gone.iter().chain(&staged.origin.shared).map(|prefix| prefix.0.clone());
+    let mut prefixes: Vec<String> = known.chain([padded(PLACEHOLDER)]).filter(|prefix| !prefix.is_empty()).collect();
+    prefixes.sort_by_key(|prefix| std::cmp::Reverse(prefix.len()));
+    let is_for_conda = node.formats.iter().any(|format| format.is_conda());
+
     for pattern in &patterns {
         let mut found = false;
         for (name, file) in
             staged.tree.files().filter(|(name, file)| pattern.matches(name) && binary::of(name, file).is_some())
         {
-            let bytes = file.blob.bytes()?;
-            if let Some(prefix) =
-                prefixes.iter().find(|prefix| memchr::memmem::find(&bytes, prefix.as_bytes()).is_some())
-            {
-                staged.placeholders.insert(name.into(), (prefix.to_string(), true));
-                found = true;
+            let Some(prefix) = first_held(&file.blob, &prefixes)? else { continue };
+            if is_for_conda && prefix.len() < SHORTEST_BINARY_PLACEHOLDER {
+                return Err(too_short(name, prefix));
             }
+            staged.placeholders.insert(name.into(), (prefix.clone(), true));
+            found = true;
         }
         if !found {
             bail!("no binary that `{}` matches holds the prefix", pattern.written;
@@ -172,4 +173,21 @@ pub fn mark_binaries(staged: &mut Staged, node: &Node) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn first_held<'a>(blob: &Blob, prefixes: &'a [String]) -> Result<Option<&'a String>> {
+    for prefix in prefixes {
+        if !blob.find_all(prefix.as_bytes())?.is_empty() {
+            return Ok(Some(prefix));
+        }
+    }
+    Ok(None)
+}
+
+fn too_short(name: &str, prefix: &str) -> Problem {
+    problem!("{name} holds the prefix {prefix}, which is too short for conda to replace")
+        .detail("a path in a binary cannot grow, so the program would crash in any environment with a longer path")
+        .help(
+            "build it with `build`, which pads $PREFIX, or for a prefix of 255 characters; or remove `replace-prefix`",
+        )
 }

@@ -3,18 +3,19 @@
 use std::path::Path;
 
 use serde_json::Value;
-use url::Url;
 
 use crate::context::Context;
 use crate::digest::Sha256;
 use crate::disk;
-use crate::error::{Result, Within};
+use crate::error::{Kind, Result, Within};
 use crate::github::{Asset, GitHub, Release, labelled_tag};
 use crate::manifest::{self, Manifest};
-use crate::net::{self, Address, Page};
-use crate::platform::{Format, Target};
+use crate::net::{Address, Page};
+use crate::platform::{Format, Target, normal_name};
 use crate::repodata::{self, Repodata};
-use crate::text::url_file_name;
+use crate::secret::Redacted;
+
+const INDEX_TYPES: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.5, */*;q=0.1";
 
 #[derive(Clone)]
 pub struct Offer {
@@ -63,7 +64,7 @@ impl Offer {
 pub struct Catalog {
     pub name: String,
     /// Where project pages and repodata may be.
-    base: Option<Url>,
+    base: Option<Address>,
     /// The files that are listed in one place.
     flat: Vec<Offer>,
 }
@@ -89,42 +90,57 @@ pub fn manifests_of(github: &GitHub, release: &Release, assets: &[Asset]) -> Res
     Ok(read.into_iter().flatten().collect())
 }
 
+/// Object stores answer "forbidden" for a page that is not there. That is believed only of a project which the
+/// index's own root, being readable, does not list.
+pub fn is_unlisted_project(page: &Address) -> Result<bool> {
+    let Some((root, _)) = page.follow("..") else { return Ok(false) };
+    let listing = match root.accepting(INDEX_TYPES).page() {
+        Ok(Some(listing)) => String::from_utf8_lossy(&listing.body).into_owned(),
+        Err(problem) if problem.kind == Kind::Unreachable => return Err(problem),
+        _ => return Ok(false),
+    };
+    let project = page.to_string().trim_end_matches('/').rsplit('/').next().map(normal_name);
+    let mut names = regex!(r#"["'/>]([\w.-]+)/?["'<]"#).captures_iter(&listing);
+    Ok(!names.any(|found| Some(normal_name(&found[1])) == project))
+}
+
+/// A project's page of a simple index. `None` if the index does not have the project.
+fn project_page(index: &Address, name: &str) -> Result<Option<Page>> {
+    let page = index.below(&format!("{name}/"));
+    match page.clone().accepting(INDEX_TYPES).page() {
+        Err(problem) if problem.kind == Kind::Forbidden && is_unlisted_project(&page)? => Ok(None),
+        page => page,
+    }
+}
+
+fn links_on(page: Option<Page>) -> Result<Vec<Offer>> {
+    page.map_or(Ok(Vec::new()), |page| links(&page))
+}
+
 impl Catalog {
-    pub fn open(cx: &Context, source: &str, target: &Target) -> Result<Self> {
-        if let Some((repository, tag)) = release_of(source) {
-            return Ok(Self {
-                name: source.into(),
-                base: None,
-                flat: of_release(&GitHub::new(repository.parse()?, cx.report)?, tag, target)?,
-            });
+    pub fn open(cx: &Context, source: &Redacted, target: &Target) -> Result<Self> {
+        if let Some((repository, tag)) = release_of(source.public()) {
+            let flat = of_release(&GitHub::new(repository.parse()?, cx.report)?, tag, target)?;
+            return Ok(Self { name: source.to_string(), base: None, flat });
         }
-        let base =
-            if source.contains("://") { Url::parse(source).within(source)? } else { net::file_url(source.as_ref())? };
-        let flat = match Address::from(base.clone()).local_path() {
+        let base = Address::parse(source)?;
+        let flat = match base.local_path() {
             Some(path) if path.is_dir() => of_folder(&path)?,
             Some(path) if !path.exists() => {
                 bail!("{source} is not there"; "give a folder, an address or OWNER/REPO@TAG")
             }
             _ => Vec::new(),
         };
-        Ok(Self { name: net::shown(&base), base: Some(base).filter(|_| flat.is_empty()), flat })
+        Ok(Self { name: base.to_string(), base: flat.is_empty().then_some(base), flat })
     }
 
     /// A project's page, or else the page of links at the address itself.
     pub fn wheels(&self, name: &str) -> Result<Vec<Offer>> {
         let mut offers = self.flat.clone();
         if let Some(base) = &self.base {
-            let accept = Some("application/vnd.pypi.simple.v1+json, text/html;q=0.5, */*;q=0.1");
-            for url in [net::below(base, &format!("{name}/")), base.clone()] {
-                // Object stores answer "forbidden" for a page that is not there.
-                match (Address { accept, ..url.clone().into() }).page() {
-                    Ok(Some(page)) if offers.is_empty() => offers = links(&page)?,
-                    Err(problem) if url == *base => return Err(problem),
-                    _ => {}
-                }
-                if !offers.is_empty() {
-                    break;
-                }
+            offers = links_on(project_page(base, name)?)?;
+            if offers.is_empty() {
+                offers = links_on(base.clone().accepting(INDEX_TYPES).page()?)?;
             }
         }
         offers.retain(|offer| {
@@ -135,22 +151,27 @@ impl Catalog {
     }
 
     /// The simple index in which pip finds a project of this source, if there is one.
-    pub fn index_for(&self, name: &str, target: &Target) -> Option<Url> {
+    pub fn index_for(&self, name: &str, target: &Target) -> Result<Option<Address>> {
         let own = if target.label.is_some() { format!("{}/simple", target.name) } else { "simple".into() };
-        let beside = self.flat.first().and_then(|offer| offer.address.url.join(&own).ok());
-        let has_page =
-            |index: &Url| Address::from(net::below(index, &format!("{name}/"))).page().is_ok_and(|page| page.is_some());
-        self.base.clone().into_iter().chain(beside).find(has_page)
+        let in_folder = self.flat.first().filter(|offer| offer.address.local_path().is_some());
+        let beside = in_folder.and_then(|offer| offer.address.follow(&own)).map(|(index, _)| index);
+
+        for index in self.base.clone().into_iter().chain(beside) {
+            if project_page(&index, name)?.is_some() {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
     }
 
     pub fn conda_packages(&self, target: &Target) -> Result<Vec<Offer>> {
         let mut offers = self.flat.clone();
         if let Some(base) = &self.base {
             for subdir in crate::error::distinct([target.subdir(), "noarch".into()]) {
-                offers.extend(of_subdir(&net::below(base, &format!("{subdir}/")))?);
+                offers.extend(of_subdir(&base.below(&format!("{subdir}/")))?);
             }
             if offers.is_empty() {
-                offers = Address::from(base.clone()).page()?.map(|page| links(&page)).transpose()?.unwrap_or_default();
+                offers = links_on(base.page()?)?;
             }
         }
         offers.retain(|offer| Format::of_file(&offer.file).is_some_and(Format::is_conda));
@@ -160,9 +181,9 @@ impl Catalog {
 
 fn of_folder(folder: &Path) -> Result<Vec<Offer>> {
     let manifests: Vec<Manifest> = Manifest::load(folder).into_iter().collect();
-    let packages = disk::children(folder).into_iter().filter(|path| Format::of_file(&disk::file_name(path)).is_some());
+    let packages = disk::list(folder)?.into_iter().filter(|path| Format::of_file(&disk::file_name(path)).is_some());
     packages
-        .map(|path| Ok(Offer::new(disk::file_name(&path), net::file_url(&path)?.into()).described_by(&manifests)))
+        .map(|path| Ok(Offer::new(disk::file_name(&path), Address::of_path(&path)?).described_by(&manifests)))
         .collect()
 }
 
@@ -192,14 +213,13 @@ fn of_release(github: &GitHub, tag: &str, target: &Target) -> Result<Vec<Offer>>
 /// The files on a page of a simple index (PEP 503 or 691), or on any page of links.
 pub fn links(page: &Page) -> Result<Vec<Offer>> {
     let offer = |link: &str| {
-        let mut url = page.url.join(link).ok().filter(|url| url.scheme() != "file" || page.url.scheme() == "file")?;
-        let sha256 = url.fragment().and_then(|fragment| fragment.strip_prefix("sha256=")?.parse().ok());
-        url.set_fragment(None);
-        let file = url_file_name(&url);
-        Format::of_file(&file).map(|_| Offer { sha256, ..Offer::new(file, url.into()) })
+        let (address, fragment) = page.address.follow(link)?;
+        let sha256 = fragment.strip_prefix("sha256=").and_then(|hash| hash.parse().ok());
+        let file = address.file_name();
+        Format::of_file(&file).map(|_| Offer { sha256, ..Offer::new(file, address) })
     };
     if page.is_json {
-        let json: Value = serde_json::from_slice(&page.body).within(net::shown(&page.url))?;
+        let json: Value = serde_json::from_slice(&page.body).within(&page.address)?;
         let is_set = |value: &Value| !matches!(value, Value::Null | Value::Bool(false));
         let files = json["files"].as_array().into_iter().flatten().filter_map(|file| {
             Some(Offer {
@@ -236,19 +256,22 @@ pub fn links(page: &Page) -> Result<Vec<Offer>> {
 }
 
 /// The packages of one subdir of a channel.
-fn of_subdir(subdir: &Url) -> Result<Vec<Offer>> {
-    let page = |name| Address::from(net::below(subdir, name)).page();
-    let Some(page) =
-        page("repodata.json.zst").ok().flatten().map_or_else(|| page("repodata.json"), |page| Ok(Some(page)))?
-    else {
-        return Ok(Vec::new());
+fn of_subdir(subdir: &Address) -> Result<Vec<Offer>> {
+    let page = |name| subdir.below(name).page();
+    let found = match page("repodata.json.zst") {
+        Ok(None) => page("repodata.json")?,
+        // The plain form says the same, if it is there.
+        Err(problem) => Some(page("repodata.json")?.ok_or(problem)?),
+        Ok(found) => found,
     };
-    let listed = Repodata::parse(&page.body).within(net::shown(subdir))?;
-    let base = listed.base_url.and_then(|base| subdir.join(&base).ok()).unwrap_or(subdir.clone());
+    let Some(page) = found else { return Ok(Vec::new()) };
+
+    let listed = Repodata::parse(&page.body).within(subdir)?;
+    let base = listed.base_url.and_then(|base| subdir.follow(&base)).map_or(subdir.clone(), |(base, _)| base);
     let offers = listed.records.into_iter().map(|(file, record)| Offer {
         sha256: repodata::sha256_in(&record),
         record: Some(record),
-        ..Offer::new(file.clone(), net::below(&base, &crate::text::url_segment(&file)).into())
+        ..Offer::new(file.clone(), base.below(&crate::text::url_segment(&file)))
     });
     Ok(offers.collect())
 }

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::client;
 use super::store::{self, Fetched};
 use crate::context::Context;
-use crate::error::{Result, list};
+use crate::error::{Kind, Result, list};
 use crate::platform::{Os, Target, tag};
 use crate::process::{self, Program};
+use crate::secret::Redacted;
 use crate::{disk, net};
 
 pub fn client() -> Result<PathBuf> {
@@ -19,11 +21,12 @@ pub fn client() -> Result<PathBuf> {
 
 /// The command that makes an environment for a target, still without its specs.
 /// It tells the solver what the target has, so that this machine needs neither its system nor its GPU.
-pub fn create(prefix: &Path, target: &Target, channels: &[String]) -> Result<Program> {
+pub fn create(prefix: &Path, target: &Target, channels: &[Redacted]) -> Result<Program> {
     let client = client()?;
     let mut create = Program::new(&client).args(["create", "--yes", "--prefix"]).arg(prefix);
     if !channels.is_empty() {
-        create = create.arg("--override-channels").args(channels.iter().flat_map(|channel| ["--channel", channel]));
+        create =
+            create.arg("--override-channels").args(channels.iter().flat_map(|channel| ["--channel", channel.expose()]));
     }
     if disk::file_name(&client).contains("mamba") {
         create = create.args(["--no-pyc", "--platform", &target.platform_or_host().subdir()]);
@@ -44,12 +47,43 @@ pub fn create(prefix: &Path, target: &Target, channels: &[String]) -> Result<Pro
     })
 }
 
+/// Runs a command of [`create`] that may ask a channel, and returns what it printed.
+///
+/// mamba goes on without a subdir that fails, and takes a namesake from the next channel. Only a warning tells.
+pub fn run(prefix: &Path, mut command: impl FnMut() -> Result<Program>) -> Result<String> {
+    net::with_retries(|| {
+        disk::remove(prefix)?;
+        let patience = client::patience_in_seconds();
+        let settings = [
+            ("MAMBA_REMOTE_MAX_RETRIES", "0"),
+            ("MAMBA_REMOTE_CONNECT_TIMEOUT_SECS", &patience),
+            ("MAMBA_LOG_LEVEL", "warning"),
+            ("CONDA_REMOTE_MAX_RETRIES", "0"),
+            ("CONDA_REMOTE_CONNECT_TIMEOUT_SECS", &patience),
+            ("CONDA_REMOTE_READ_TIMEOUT_SECS", &patience),
+        ];
+        let conda = settings.into_iter().fold(command()?, |conda, (name, value)| conda.set(name, value));
+        let finished = conda.finish(Some(net::patience()))?;
+
+        let warning = regex!(r"Retrying in \d+ seconds");
+        let has_skipped = warning.is_match(&finished.stdout) || warning.is_match(&finished.stderr);
+        let printed = client::answer(finished)?;
+        if has_skipped {
+            return Err(problem!("a conda channel did not answer")
+                .detail("a channel did not answer, and another may have a package of the same name")
+                .help("run again when every channel answers")
+                .of_kind(Kind::Unreachable));
+        }
+        Ok(printed)
+    })
+}
+
 /// The records of the packages that the solver picks.
 pub fn solve(
     cx: &Context,
     specs: &[String],
     target: &Target,
-    channels: &[String],
+    channels: &[Redacted],
     with_depends: bool,
 ) -> Result<Vec<Value>> {
     let scratch = cx.cache.scratch()?;
@@ -62,14 +96,18 @@ pub fn solve(
     let cuda = cuda.filter(|_| {
         specs.iter().any(|spec| spec.contains("cuda")) && !specs.iter().any(|spec| spec.contains("cuda-version"))
     });
-    let create = create(&scratch.join("env"), target, channels)?
-        .args(["--dry-run", "--json"])
-        .set("CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false");
-    let printed =
-        create.args((!with_depends).then_some("--no-deps")).args(specs).args(cuda).read().map_err(|failure| {
-            problem!("conda cannot supply {} for {}", list(specs), target.platform_or_host().subdir())
-                .details(failure.details.clone())
-        })?;
+    let prefix = scratch.join("env");
+    let command = || {
+        Ok(create(&prefix, target, channels)?
+            .args(["--dry-run", "--json"])
+            .set("CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false")
+            .args((!with_depends).then_some("--no-deps"))
+            .args(specs.iter().map(|spec| Redacted::text(spec).expose().to_string()))
+            .args(&cuda))
+    };
+    let printed = run(&prefix, command).map_err(|failure| {
+        problem!("conda cannot supply {} for {}", list(specs), target.platform_or_host().subdir()).because(&failure)
+    })?;
     let actions = serde_json::from_str::<Value>(&printed)?["actions"].take();
     let records = |key: &str| actions[key].as_array().cloned().unwrap_or_default();
     let mut linked = records("LINK");
@@ -87,7 +125,7 @@ pub fn fetch(
     cx: &Context,
     specs: &[String],
     target: &Target,
-    channels: &[String],
+    channels: &[Redacted],
     with_depends: bool,
 ) -> Result<Vec<Fetched>> {
     let records = solve(cx, specs, target, channels, with_depends)?;
@@ -98,10 +136,10 @@ pub fn fetch(
     let scratch = cx.cache.scratch()?;
     let packages = scratch.join("packages");
     if !missing.is_empty() {
-        explicit(&scratch.join("env"), target, &missing, &scratch)?
-            .arg("--download-only")
-            .set("CONDA_PKGS_DIRS", &packages)
-            .read()?;
+        let prefix = scratch.join("env");
+        run(&prefix, || {
+            Ok(explicit(&prefix, target, &missing, &scratch)?.arg("--download-only").set("CONDA_PKGS_DIRS", &packages))
+        })?;
     }
     let downloaded = crate::tree::Tree::scan(&scratch, &|path, _, is_folder| is_folder && path.join("info").is_dir())?;
     let take = |record: &Value| {

@@ -108,6 +108,20 @@ pub fn of_conda(path: &Path) -> Result<CondaInfo> {
     })
 }
 
+/// Whether a wheel or a conda package holds the file that we add to each of ours.
+pub fn is_made_by_us(path: &Path) -> bool {
+    let holds_extras = || -> Result<bool> {
+        let package = Blob::of_file(path)?;
+        Ok(match path.extension() {
+            Some(ending) if ending == "whl" => {
+                unzip::members(&package)?.iter().any(|member| is_extras_file(&member.path))
+            }
+            _ => unpack::conda_info(&package)?.contains_key(EXTRAS_FILE),
+        })
+    };
+    path.is_file() && holds_extras().unwrap_or(false)
+}
+
 /// The texts of a JSON list.
 pub fn strings(list: &Value) -> Vec<String> {
     list.as_array().into_iter().flatten().filter_map(|item| item.as_str().map(String::from)).collect()

@@ -2,6 +2,7 @@
 
 mod apt;
 pub mod catalog;
+mod client;
 pub mod conda;
 pub mod git;
 pub mod metadata;
@@ -12,22 +13,25 @@ pub mod solve;
 pub mod store;
 pub mod tools;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 pub use apt::AptRepository;
 use serde::Serialize;
 pub use store::Fetched;
-use url::Url;
 
 use self::catalog::Catalog;
 use crate::cache::{Area, key};
 use crate::context::Context;
-use crate::digest::Sha256;
+use crate::digest::{Checksum, Sha256};
 use crate::error::{Problem, Result, list};
 use crate::lock::{Lock, Locked, Resolved};
+use crate::net::Address;
+use crate::parallel;
 use crate::platform::Target;
+use crate::secret::Redacted;
 use crate::version::Dotted;
-use crate::{net, parallel};
 
 /// Downloads that run at once.
 pub const AT_ONCE: usize = 4;
@@ -37,7 +41,7 @@ pub const AT_ONCE: usize = 4;
 #[serde(rename_all = "lowercase")]
 pub enum Spec {
     Path(PathBuf),
-    Url { url: String, sha256: Sha256 },
+    Url { url: Redacted, sha256: Sha256 },
     Git(git::GitSpec),
     Pypi { requirements: Vec<String>, sdist: bool },
     Conda { specs: Vec<String>, with_depends: bool },
@@ -49,43 +53,53 @@ pub enum Spec {
 /// An address or a folder: as the recipe writes it, which goes in the lock, and as it is reached.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Place {
-    pub written: String,
+    pub written: Redacted,
     #[serde(skip)]
-    pub reached: String,
-}
-
-impl Place {
-    pub fn url(&self) -> Result<Url> {
-        if self.reached.contains("://") { Ok(Url::parse(&self.reached)?) } else { net::file_url(self.reached.as_ref()) }
-    }
-
-    /// Without any login.
-    fn public(&self) -> String {
-        crate::text::without_login(&self.written)
-    }
+    pub reached: Redacted,
 }
 
 pub struct Resolver<'a> {
     pub cx: &'a Context<'a>,
     pub lock: Lock,
     /// Where dependencies are found, besides the user's own set-up.
-    pub indexes: Vec<String>,
-    pub channels: Vec<String>,
+    pub indexes: Vec<Redacted>,
+    pub channels: Vec<Redacted>,
     /// Any earlier answer will do, because only the layout of what is fetched matters.
     pub reuses_answers: bool,
+    /// Every file and folder of this machine that a source has been read from.
+    inputs: Mutex<BTreeSet<PathBuf>>,
 }
 
-impl Resolver<'_> {
+impl<'a> Resolver<'a> {
+    pub fn new(cx: &'a Context<'a>, lock: Lock, indexes: Vec<Redacted>, channels: Vec<Redacted>) -> Self {
+        Self { cx, lock, indexes, channels, reuses_answers: false, inputs: Mutex::default() }
+    }
+
+    pub fn note_inputs<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) {
+        let paths = paths.into_iter().map(|path| crate::disk::absolute(path));
+        self.inputs.lock().unwrap_or_else(PoisonError::into_inner).extend(paths);
+    }
+
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.inputs.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
     /// The archives of a spec, for a target. A path or a git repository has none.
     pub fn archives(&self, spec: &Spec, target: &Target, python: Option<&Dotted>) -> Result<Vec<Fetched>> {
+        let files = self.resolve(spec, target, python)?;
+        self.note_inputs(files.iter().map(|file| &file.path));
+        Ok(files)
+    }
+
+    fn resolve(&self, spec: &Spec, target: &Target, python: Option<&Dotted>) -> Result<Vec<Fetched>> {
         let (cx, subdir) = (self.cx, target.platform_or_host().subdir());
         let named_python = python.or(target.python.first());
         let python = || named_python.cloned().map_or_else(tools::host_python_version, Ok);
         match spec {
             Spec::Path(_) | Spec::Git(_) => Ok(Vec::new()),
             Spec::Url { url, sha256 } => {
-                let url = Url::parse(url)?;
-                let fetched = store::fetch(cx, &url.clone().into(), &crate::text::url_file_name(&url), Some(*sha256))?;
+                let address = Address::parse(url)?;
+                let fetched = store::fetch(cx, &address, &address.file_name(), Some(Checksum::Sha256(*sha256)))?;
                 self.lock.record(&format!("url {}", fetched.name), Resolved::Files(vec![fetched.locked()]));
                 Ok(vec![fetched])
             }
@@ -140,16 +154,16 @@ impl Resolver<'_> {
                 let request = format!(
                     "nvidia {} from {} for {}",
                     list(components),
-                    crate::tree::path::name(&index.written),
+                    crate::tree::path::name(index.written.public()),
                     target.name
                 );
                 self.locked(&request, false, components, |components| {
-                    nvidia::fetch(cx, components, &index.url()?, target)
+                    nvidia::fetch(cx, components, &Address::parse(&index.reached)?, target)
                 })
             }
             Spec::Release { from, requirement, with_depends } => {
                 let depends = if *with_depends { " with depends" } else { "" };
-                let request = format!("release {requirement}{depends} from {} for {}", from.public(), target.name);
+                let request = format!("release {requirement}{depends} from {} for {}", from.written, target.name);
                 self.locked(&request, false, std::slice::from_ref(requirement), |specs| {
                     let catalogs = [Catalog::open(cx, &from.reached, target)?];
                     let wish = solve::Wish {

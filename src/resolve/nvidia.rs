@@ -1,13 +1,13 @@
 //! NVIDIA's redistributable archives, as a `redistrib_VERSION.json` lists them.
 
 use serde_json::Value;
-use url::Url;
 
 use super::AT_ONCE;
 use super::store::{self, Fetched};
 use crate::context::Context;
+use crate::digest::Checksum;
 use crate::error::{Result, Within, list, suggest};
-use crate::net::{self, Address};
+use crate::net::Address;
 use crate::parallel;
 use crate::platform::{Arch, Os, Target};
 
@@ -22,9 +22,8 @@ fn platform_key(target: &Target) -> String {
     }
 }
 
-pub fn fetch(cx: &Context, components: &[String], index: &Url, target: &Target) -> Result<Vec<Fetched>> {
-    let listed: Value =
-        serde_json::from_slice(&Address::from(index.clone()).required_page()?.body).within(net::shown(index))?;
+pub fn fetch(cx: &Context, components: &[String], index: &Address, target: &Target) -> Result<Vec<Fetched>> {
+    let listed: Value = serde_json::from_slice(&index.required_page()?.body).within(index)?;
     let tables = |value: &Value| -> Vec<String> {
         value
             .as_object()
@@ -56,8 +55,8 @@ pub fn fetch(cx: &Context, components: &[String], index: &Url, target: &Target) 
             bail!("NVIDIA's index has {name} only for {}", list(tables(offer));
                 "set the target's `cuda` to one of those")
         };
-        let url = index.join(path)?;
-        Ok(store::fetch(cx, &url.clone().into(), &crate::text::url_file_name(&url), Some(sha256.parse()?))?
-            .asked_as(name.clone()))
+        let (address, _) =
+            index.follow(path).ok_or_else(|| problem!("NVIDIA's index has no usable path for {name}"))?;
+        Ok(store::fetch(cx, &address, &address.file_name(), Some(Checksum::parse(sha256)?))?.asked_as(name.clone()))
     })
 }

@@ -5,11 +5,14 @@ use std::sync::OnceLock;
 
 use super::requirement::Requirement;
 use super::store::{self, Fetched};
+use super::{catalog, client};
 use crate::context::Context;
-use crate::disk;
-use crate::error::Result;
+use crate::disk::{self, Scratch};
+use crate::error::{Kind, Problem, Result};
+use crate::net::{self, Address};
 use crate::platform::{Target, tag};
 use crate::process::{self, Program};
+use crate::secret::{Redacted, scrub};
 use crate::version::Dotted;
 
 /// The first Python on PATH that has pip, and that pip's version.
@@ -39,6 +42,48 @@ pub fn pip() -> Result<Program> {
         .set("PIP_USER", "0"))
 }
 
+/// Runs a pip command that may ask an index, and returns what it printed.
+///
+/// pip passes over an index that fails, and takes a namesake from the next. Only its log tells, so we read that.
+pub fn run(mut command: impl FnMut() -> Result<Program>) -> Result<String> {
+    net::with_retries(|| {
+        let scratch = Scratch::new()?;
+        let log = scratch.join("pip.log");
+        let patience = client::patience_in_seconds();
+
+        // The variables reach the pip that installs a source archive's build requirements too.
+        let pip = command()?.set("PIP_TIMEOUT", &patience).set("PIP_DEFAULT_TIMEOUT", &patience);
+        let finished = pip.args(["--timeout", &patience, "--retries", "0", "--log"]).arg(&log).finish(None)?;
+
+        check_indexes(&String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()))?;
+        client::answer(finished)
+    })
+}
+
+/// Fails if pip has skipped a page for any reason but that it is not there.
+fn check_indexes(log: &str) -> Result<()> {
+    for skipped in regex!(r"Could not fetch URL (\S+): (.*) - skipping").captures_iter(log) {
+        let page = Address::parse(&Redacted::address(&skipped[1]))?;
+        let status = regex!(r"^(\d{3}) (?:Client|Server) Error").captures(&skipped[2]);
+        // pip's log hides a login, and with one, "forbidden" means just that.
+        let has_login = skipped[1].contains("****@");
+
+        let kind = match status.as_ref().map(|found| &found[1]) {
+            Some("404" | "410") if !skipped[2].contains("PermissionError") => continue,
+            Some("403") if !has_login && catalog::is_unlisted_project(&page)? => continue,
+            Some("408" | "429") | None => Kind::Unreachable,
+            Some(code) if code.starts_with('5') => Kind::Unreachable,
+            Some(_) => Kind::Refused,
+        };
+        return Err(Problem::new(format!("pip cannot read {page}"))
+            .detail(format!("{page}: {}", scrub(&skipped[2])))
+            .detail("another index may have a package of the same name, so none was taken")
+            .help("run again when that index answers, or take it out of the recipe or of pip's settings")
+            .of_kind(kind));
+    }
+    Ok(())
+}
+
 /// Makes a virtual environment, and returns its Python and a pip that installs into it.
 pub fn venv(
     python: &std::path::Path,
@@ -64,7 +109,13 @@ pub fn target_flags(target: &Target, python: &Dotted) -> Vec<String> {
     fixed.into_iter().chain(platforms.iter().map(|platform| format!("--platform={platform}"))).collect()
 }
 
-pub fn index_flags(indexes: &[String]) -> impl Iterator<Item = String> {
+/// With their logins, for pip itself.
+pub fn index_flags(indexes: &[Redacted]) -> impl Iterator<Item = String> {
+    indexes.iter().map(|index| format!("--extra-index-url={}", index.expose()))
+}
+
+/// Without their logins, for a command that we print.
+pub fn shown_index_flags(indexes: &[Redacted]) -> impl Iterator<Item = String> {
     indexes.iter().map(|index| format!("--extra-index-url={index}"))
 }
 
@@ -73,16 +124,21 @@ pub fn download(
     cx: &Context,
     requirement: &str,
     wheel: Option<(&Target, &Dotted)>,
-    indexes: &[String],
+    indexes: &[Redacted],
 ) -> Result<Fetched> {
     let (name, scratch) = (requirement.parse::<Requirement>()?.name, cx.cache.scratch()?);
     let flags = wheel.map_or(vec![format!("--no-binary={name}")], |(target, python)| target_flags(target, python));
-    let pip = pip()?.args(["download", "--quiet", "--no-deps", "--dest"]).arg(&*scratch);
-    pip.args(flags).args(index_flags(indexes)).arg(requirement).read().map_err(|failure| {
+    let download = || {
+        // A failed attempt may have saved a namesake.
+        disk::children(&scratch).iter().try_for_each(|file| disk::remove(file))?;
+        let pip = pip()?.args(["download", "--quiet", "--no-deps", "--dest"]).arg(&*scratch);
+        Ok(pip.args(&flags).args(index_flags(indexes)).arg(requirement))
+    };
+    run(download).map_err(|failure| {
         let wanted = wheel.map_or("as a source archive".into(), |(target, python)| {
             format!("for {} and Python {python}", target.name)
         });
-        problem!("pip cannot fetch {requirement} {wanted}").details(failure.details.clone())
+        problem!("pip cannot fetch {requirement} {wanted}").because(&failure)
     })?;
     let Some(file) = disk::children(&scratch).pop() else { bail!("pip fetched nothing for {requirement}") };
     let file_name = disk::file_name(&file);
@@ -91,10 +147,16 @@ pub fn download(
     Ok(store::adopt(cx, &file, &file_name)?.asked_as(format!("{name}=={version}")))
 }
 
+/// Whether every index has answered, and none has what was asked for.
+pub fn is_not_offered(failure: &Problem) -> bool {
+    !failure.kind.is_unanswered() && failure.details.iter().any(|line| line.contains("No matching distribution"))
+}
+
 /// The versions that have a wheel for a target.
 pub fn versions(name: &str, target: &Target, python: &Dotted) -> Result<Vec<pep440_rs::Version>> {
-    let printed = match pip()?.args(["index", "versions", "--pre", name]).args(target_flags(target, python)).read() {
-        Err(failure) if failure.details.iter().any(|line| line.contains("No matching distribution")) => String::new(),
+    let printed = match run(|| Ok(pip()?.args(["index", "versions", "--pre", name]).args(target_flags(target, python))))
+    {
+        Err(failure) if is_not_offered(&failure) => String::new(),
         printed => printed?,
     };
     let listed = printed.lines().find_map(|line| line.strip_prefix("Available versions:")).unwrap_or("");

@@ -95,7 +95,7 @@ pub fn conda_range(range: &str) -> String {
 }
 
 pub fn match_spec(text: &str) -> Result<(String, MatchSpec)> {
-    let spec = MatchSpec::from_str(text, ParseStrictness::Lenient)
+    let spec = MatchSpec::from_str(crate::secret::Redacted::text(text).expose(), ParseStrictness::Lenient)
         .map_err(|error| problem!("`{text}` is no conda spec: {error}"))?;
     let name = spec
         .name

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cache::{Area, key};
+use crate::cache::{Area, Cache, key, make_way_for_file};
 use crate::context::Context;
-use crate::digest::Sha256;
+use crate::digest::{Checksum, Sha256};
 use crate::disk;
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::lock::Locked;
-use crate::net::{self, Address};
+use crate::net::Address;
 
 #[derive(Clone)]
 pub struct Fetched {
@@ -33,20 +33,43 @@ impl Fetched {
     }
 }
 
-fn place(cx: &Context, name: &str, sha256: Sha256) -> Result<Fetched> {
+fn place(cache: &Cache, name: &str, sha256: Sha256) -> Result<Fetched> {
     if ["", ".", ".."].contains(&name) || name.contains(['/', '\\', '\0']) {
         bail!("`{name}` is no plain file name");
     }
-    Ok(Fetched {
-        name: name.into(),
-        path: cx.cache.path(Area::Downloads, sha256).join(name),
-        sha256,
-        spec: String::new(),
-    })
+    Ok(Fetched { name: name.into(), path: cache.path(Area::Downloads, sha256).join(name), sha256, spec: String::new() })
 }
 
 pub fn cached(cx: &Context, name: &str, sha256: Sha256) -> Option<Fetched> {
-    place(cx, name, sha256).ok().filter(|file| cx.cache.sha256(&file.path).is_ok_and(|found| found == sha256))
+    let is_sound = |file: &Fetched| disk::is_plain_file(&file.path) && cx.cache.sha256(&file.path).ok() == Some(sha256);
+    cx.cache.layers().filter_map(|cache| place(cache, name, sha256).ok()).find(is_sound)
+}
+
+/// Files are kept by their SHA-256, so another kind of hash needs a note of which file had it.
+fn alias(checksum: &Checksum) -> Sha256 {
+    key(&("checksum", checksum))
+}
+
+pub fn cached_by(cx: &Context, name: &str, checksum: &Checksum) -> Option<Fetched> {
+    match checksum {
+        Checksum::Sha256(sha256) => cached(cx, name, *sha256),
+        other => cached(cx, name, cx.cache.recall(Area::Facts, alias(other))?),
+    }
+}
+
+/// Fails unless a file has the listed hash.
+pub fn check(cx: &Context, file: &Fetched, wanted: &Checksum, from: &dyn std::fmt::Display) -> Result<()> {
+    let found = wanted.like_it_for(&file.path, file.sha256)?;
+    if found != *wanted {
+        return Err(problem!("{} has the wrong hash", file.name)
+            .detail(format!("wanted {wanted}\nfound  {found}\nfrom   {from}"))
+            .help("the file is damaged or has been replaced; use the new hash only if you know why")
+            .of_kind(Kind::WrongHash));
+    }
+    match wanted {
+        Checksum::Sha256(_) => Ok(()),
+        other => cx.cache.remember(Area::Facts, alias(other), &file.sha256),
+    }
 }
 
 pub fn find(cx: &Context, locked: &Locked) -> Option<Fetched> {
@@ -54,8 +77,12 @@ pub fn find(cx: &Context, locked: &Locked) -> Option<Fetched> {
 }
 
 fn keep(cx: &Context, from: &Path, name: &str, sha256: Sha256) -> Result<Fetched> {
-    let file = place(cx, name, sha256)?;
-    disk::create_parent(&file.path)?;
+    let file = place(&cx.cache, name, sha256)?;
+    let folder = cx.cache.path(Area::Downloads, sha256);
+    if folder.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+        disk::remove(&folder)?;
+    }
+    make_way_for_file(&file.path)?;
     fs_err::rename(from, &file.path)?;
     cx.cache.vouch(&file.path, sha256)?;
     Ok(file)
@@ -67,34 +94,35 @@ pub fn adopt(cx: &Context, from: &Path, name: &str) -> Result<Fetched> {
     cached(cx, name, sha256).map_or_else(|| keep(cx, from, name, sha256), Ok)
 }
 
-pub fn fetch(cx: &Context, address: &Address, name: &str, wanted: Option<Sha256>) -> Result<Fetched> {
-    let wrong = |found: Sha256| {
-        let wanted = wanted.filter(|wanted| *wanted != found)?;
-        let problem = problem!("{name} has the wrong hash")
-            .detail(format!("wanted {wanted}\nfound  {found}\nfrom   {}", net::shown(&address.url)));
-        Some(problem.help("the file is damaged or has been replaced; use the new hash only if you know why"))
+pub fn fetch(cx: &Context, address: &Address, name: &str, wanted: Option<Checksum>) -> Result<Fetched> {
+    let checked = |path: PathBuf, sha256| {
+        let file = Fetched { path, ..place(&cx.cache, name, sha256)? };
+        wanted.iter().try_for_each(|wanted| check(cx, &file, wanted, address))?;
+        Ok(file)
     };
     if let Some(path) = address.local_path() {
         let sha256 = cx.cache.sha256(&path)?;
-        return wrong(sha256).map_or(Ok(Fetched { path, ..place(cx, name, sha256)? }), Err);
+        return checked(path, sha256);
     }
-    let key = key(&("download", wanted.map_or(address.url.to_string(), |hash| hash.to_string())));
+
+    let key = key(&("download", wanted.clone().unwrap_or(Checksum::Sha256(address.identity()))));
     let _lock = cx.cache.lock(key)?;
-    if let Some(file) = wanted.and_then(|wanted| cached(cx, name, wanted)) {
+    if let Some(file) = wanted.as_ref().and_then(|wanted| cached_by(cx, name, wanted)) {
         return Ok(file);
     }
+
     let partial = cx.cache.path(Area::Downloads, key).with_extension("part");
-    disk::create_parent(&partial)?;
+    make_way_for_file(&partial)?;
     // What an earlier run left is worth resuming only if a hash can prove the result.
     if wanted.is_none() {
         disk::remove(&partial)?;
     }
-    let mut resumed = partial.exists();
+    let mut is_resumed = partial.exists();
     loop {
-        let found = address.download(&partial, name, cx.report)?;
-        let Some(problem) = wrong(found) else { return keep(cx, &partial, name, found) };
+        let sha256 = address.download(&partial, name, cx.report)?;
+        let Err(problem) = checked(partial.clone(), sha256) else { return keep(cx, &partial, name, sha256) };
         disk::remove(&partial)?;
-        if !std::mem::take(&mut resumed) {
+        if !std::mem::take(&mut is_resumed) {
             return Err(problem);
         }
     }

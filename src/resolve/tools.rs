@@ -6,9 +6,11 @@ use std::sync::OnceLock;
 use super::{conda, pip};
 use crate::cache::key;
 use crate::context::Context;
+use crate::disk;
 use crate::error::{Result, Within};
 use crate::platform::{Platform, Target};
 use crate::process::{self, Program};
+use crate::secret::Redacted;
 use crate::version::Dotted;
 
 /// A Python's own file and version. Shims of version managers exist even where they cannot run.
@@ -30,7 +32,7 @@ pub fn host_python_version() -> Result<Dotted> {
 }
 
 /// A Python for this machine: any, or one version.
-pub fn python(cx: &Context, version: Option<&Dotted>, channels: &[String]) -> Result<PathBuf> {
+pub fn python(cx: &Context, version: Option<&Dotted>, channels: &[Redacted]) -> Result<PathBuf> {
     let Some(version) = version else { return Ok(host_python()?.0.clone()) };
     let found =
         host_python().ok().cloned().filter(|found| found.1 == *version).or_else(|| probe(&format!("python{version}")));
@@ -42,11 +44,15 @@ pub fn python(cx: &Context, version: Option<&Dotted>, channels: &[String]) -> Re
 }
 
 /// A conda environment with just Python, for any platform.
-pub fn python_prefix(cx: &Context, version: &Dotted, target: &Target, channels: &[String]) -> Result<PathBuf> {
-    let proof = if cfg!(windows) { "python.exe".into() } else { format!("bin/python{version}") };
-    let made = cx.cache.installed(key(&("python", version, target.subdir())), &proof, |prefix| {
+pub fn python_prefix(cx: &Context, version: &Dotted, target: &Target, channels: &[Redacted]) -> Result<PathBuf> {
+    let made = cx.cache.installed(key(&("python", version, target.subdir())), |prefix| {
         cx.report.step(&format!("fetching Python {version} for {}", target.subdir()));
-        conda::create(prefix, target, channels)?.arg(format!("python={version}")).read().map(drop)
+        let created =
+            conda::run(prefix, || Ok(conda::create(prefix, target, channels)?.arg(format!("python={version}"))));
+
+        // Conda's records hold the channels' addresses, logins and all.
+        disk::remove(&prefix.join("conda-meta"))?;
+        created.map(drop)
     });
     made.within(format!("Python {version} for {} is not on PATH, and conda cannot supply it", target.subdir()))
 }
@@ -66,13 +72,15 @@ pub fn program(cx: &Context, name: &str) -> Result<PathBuf> {
     }
     let file =
         format!("{}/{name}{}", if name == "cmake" { "cmake/data/bin" } else { "bin" }, std::env::consts::EXE_SUFFIX);
-    let folder = cx.cache.installed(key(&("tool", name)), &file, |folder| {
+    let folder = cx.cache.installed(key(&("tool", name)), |folder| {
         cx.report.step(&format!("fetching {name} with pip"));
-        pip::pip()?
-            .args(["install", "--quiet", "--only-binary=:all:", "--no-deps", name, "--target"])
-            .arg(folder)
-            .read()
-            .map(drop)
+        let install = || {
+            disk::remove(folder)?;
+            Ok(pip::pip()?
+                .args(["install", "--quiet", "--only-binary=:all:", "--no-deps", name, "--target"])
+                .arg(folder))
+        };
+        pip::run(install).map(drop)
     });
     Ok(folder.within(format!("{name} is not on PATH, and pip cannot supply it"))?.join(file))
 }

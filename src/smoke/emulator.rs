@@ -14,7 +14,14 @@ use crate::tree::Blob;
 pub struct Emulator {
     qemu: PathBuf,
     root: PathBuf,
-    loader: PathBuf,
+    /// The target's `ld.so`.
+    pub loader: PathBuf,
+}
+
+/// glibc's `ld.so` under a root folder.
+pub fn loader_in(root: &Path, platform: Platform) -> Option<PathBuf> {
+    let name = if platform.arch == Arch::X86_64 { "ld-linux-x86-64.so.2" } else { "ld-linux-aarch64.so.1" };
+    ["lib", "lib64"].into_iter().map(|folder| root.join(folder).join(name)).find(|loader| loader.is_file())
 }
 
 impl Emulator {
@@ -24,17 +31,13 @@ impl Emulator {
         let qemu = process::find(&name)
             .or_else(|| process::find(&format!("{name}-static")))
             .ok_or(format!("there is no {name} on PATH"))?;
-        let loader = if platform.arch == Arch::X86_64 { "ld-linux-x86-64.so.2" } else { "ld-linux-aarch64.so.1" };
         let roots = toolchain
             .and_then(|toolchain| toolchain.sysroot.clone())
             .into_iter()
             .chain(process::variable("QEMU_LD_PREFIX"));
-        let mut places = roots
-            .chain([format!("/usr/{}", platform.triplet()), "/".into()])
-            .map(PathBuf::from)
-            .flat_map(|root| ["lib", "lib64"].map(|folder| (root.join(folder).join(loader), root.clone())));
-        let (loader, root) = places
-            .find(|(loader, _)| loader.is_file())
+        let mut roots = roots.chain([format!("/usr/{}", platform.triplet()), "/".into()]).map(PathBuf::from);
+        let (loader, root) = roots
+            .find_map(|root| Some((loader_in(&root, platform)?, root)))
             .ok_or(format!("there is no C library for {platform} here; name a `sysroot`"))?;
         Ok(Self { qemu, root, loader })
     }
@@ -43,17 +46,10 @@ impl Emulator {
         shell_line([&disk::text(&self.qemu), "-L", &disk::text(&self.root)])
     }
 
-    /// The target's own loader resolves every symbol of each library.
-    pub fn load(&self, libraries: impl Iterator<Item = PathBuf>) -> Program {
-        let trace = format!(
-            "{} -E LD_TRACE_LOADED_OBJECTS=1 -E LD_WARN=1 -E LD_BIND_NOW=1 {}",
-            self.command(),
-            shell_word(&disk::text(&self.loader))
-        );
-        let libraries = shell_line(libraries.map(|library| disk::text(&library)));
-        Program::script(&format!(
-            "for library in {libraries}; do {trace} \"$library\" 2>&1; done >trace || {{ cat trace; exit 1; }}\n! grep -E 'not found|undefined symbol' trace | grep -vE 'undefined symbol: _?Py'"
-        ))
+    /// Runs a program of the target.
+    pub fn program(&self, variables: &[&str], program: &Path) -> Program {
+        let variables = variables.iter().flat_map(|variable| ["-E", variable]);
+        Program::new(&self.qemu).arg("-L").arg(&self.root).args(variables).arg(program)
     }
 
     /// Puts a script of the same name in `folder` for each of these files that is a program.

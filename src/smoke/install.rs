@@ -1,17 +1,26 @@
 //! Clean environments, filled by pip or conda with the very files of the release.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Stop, Trial};
+use super::{Stop, Trial, runs_python};
 use crate::error::Problem;
+use crate::index::{self, channel};
 use crate::manifest::{Status, third_party};
+use crate::owned::Policy;
 use crate::platform::{Os, Target, name_in};
 use crate::resolve::{conda, pip, tools};
+use crate::secret::Redacted;
+use crate::tree::{SITE, path};
 use crate::version::Dotted;
 use crate::{disk, net};
 
 #[derive(Default)]
 pub struct Site {
+    /// The folder that holds all that was installed.
+    pub root: PathBuf,
+    /// Where Python's modules are.
+    modules: PathBuf,
+    is_conda: bool,
     /// The package's own prefix comes first.
     pub prefixes: Vec<PathBuf>,
     pub bins: Vec<PathBuf>,
@@ -19,6 +28,19 @@ pub struct Site {
     pub variables: Vec<(String, String)>,
     /// What the install had to leave out.
     pub caveat: Option<String>,
+    /// The target's Python was wanted, and could not be had.
+    pub lacks_python: bool,
+}
+
+impl Site {
+    /// A file of the manifest's `checks`.
+    pub fn locate(&self, file: &str) -> PathBuf {
+        match path::below(file, SITE) {
+            _ if !self.is_conda => self.modules.join(file),
+            Some(module) => self.modules.join(module),
+            None => self.root.join(file),
+        }
+    }
 }
 
 fn cannot(problem: Problem) -> Stop {
@@ -29,8 +51,13 @@ fn refused(installer: &str, failure: Problem) -> Stop {
     if failure.details.iter().any(|line| line.contains("not a supported wheel on this platform")) {
         return Stop::Cannot(Status::Untested, "this machine is older than the wheel's tag".into());
     }
-    let help = "if a dependency is not found, name its index or channel under [release] `indexes` or `channels`";
-    Stop::Failed(problem!("{installer} cannot install it").details(failure.details.clone()).help(help))
+    let problem = problem!("{installer} cannot install it").because(&failure);
+    if failure.kind.is_unanswered() {
+        return Stop::Failed(problem.within("a server did not answer"));
+    }
+    Stop::Failed(
+        problem.help("if a dependency is not found, name its index or channel under [release] `indexes` or `channels`"),
+    )
 }
 
 impl Trial<'_> {
@@ -51,21 +78,29 @@ impl Trial<'_> {
         arguments.extend(
             pip::index_flags(&suite.indexes).chain(third_party(&self.files).is_empty().then(|| "--no-index".into())),
         );
-        let mut site = Site::default();
+        let mut site = Site { root: folder.clone(), ..Site::default() };
         let modules = if self.emulator.is_some() {
             let any_floor = Target::of(self.target.platform_or_host());
-            pip::pip()
-                .map_err(cannot)?
-                .args(arguments)
-                .args(pip::target_flags(&any_floor, &wanted))
-                .arg("--target")
-                .arg(&folder)
-                .read()
-                .map_err(|failure| refused("pip", failure))?;
-            if self.files[0].test.commands.iter().any(|command| regex!(r"\bpython3?\b").is_match(command)) {
-                let prefix = tools::python_prefix(cx, &wanted, &any_floor, &suite.channels)
-                    .map_err(|problem| Stop::Cannot(Status::Partial, problem.message.clone()))?;
-                site.python = Some(prefix.join("bin/python"));
+            pip::pip().map_err(cannot)?;
+            let install = || {
+                disk::remove(&folder)?;
+                Ok(pip::pip()?
+                    .args(&arguments)
+                    .args(pip::target_flags(&any_floor, &wanted))
+                    .arg("--target")
+                    .arg(&folder))
+            };
+            pip::run(install).map_err(|failure| refused("pip", failure))?;
+
+            let has_modules = !self.checks.modules.is_empty() || !self.checks.loose_modules.is_empty();
+            if has_modules || self.files[0].test.commands.iter().any(runs_python) {
+                match tools::python_prefix(cx, &wanted, &any_floor, &suite.channels) {
+                    Ok(prefix) => site.python = Some(prefix.join("bin/python")),
+                    Err(problem) => {
+                        site.caveat = problem.message.split(": ").next().map(String::from);
+                        site.lacks_python = true;
+                    }
+                }
             }
             site.variables.push(("PYTHONPATH".into(), disk::text(&folder)));
             site.bins.push(folder.join("bin"));
@@ -74,7 +109,13 @@ impl Trial<'_> {
             pip::pip().map_err(cannot)?;
             let (python, pip) = pip::venv(&tools::python(cx, Some(&wanted), &suite.channels).map_err(cannot)?, &folder)
                 .map_err(cannot)?;
-            pip()?.args(arguments).unset("PYTHONPATH").read().map_err(|failure| refused("pip", failure))?;
+            let mut is_retry = false;
+            let install = || {
+                // A failed attempt may have installed a namesake.
+                let again = std::mem::replace(&mut is_retry, true).then_some("--force-reinstall");
+                Ok(pip()?.args(&arguments).args(again).unset("PYTHONPATH"))
+            };
+            pip::run(install).map_err(|failure| refused("pip", failure))?;
             site.variables.push(("VIRTUAL_ENV".into(), disk::text(&folder)));
             site.bins.extend(python.parent().map(PathBuf::from));
             site.python = Some(python);
@@ -84,16 +125,19 @@ impl Trial<'_> {
             module.as_ref().map_or(folder.clone(), |module| modules.join(module.split('.').next().unwrap_or("")))
         };
         site.prefixes = self.files.iter().map(|file| prefix(&file.test.module)).collect();
-        Ok(site)
+        Ok(Site { modules, ..site })
     }
 
     pub(super) fn install_conda(&self) -> Result<Site, Stop> {
         conda::client().map_err(cannot)?;
         // A channel of just these files, ahead of all others, keeps the solver from taking a namesake.
         let (channel, folder) = (self.scratch.join("channel"), self.scratch.join("env"));
-        let records =
-            self.files.iter().filter_map(|file| Some((self.suite.folder.join(&file.file), file.record.clone()?)));
-        crate::repodata::write_channel(&channel, records, &[self.target.platform_or_host().subdir()])?;
+        let packages = self.files.iter().filter_map(|file| {
+            let path = self.suite.folder.join(&file.file);
+            Some(channel::Package { name: file.file.clone(), path, record: file.record.clone()? })
+        });
+        let own = channel::part("channel", packages, &[self.target.platform_or_host().subdir()])?;
+        index::folder::take(self.suite.cx, &self.scratch, Policy::default())?.update(&[own])?;
         let needed = third_party(&self.files);
         let mut specs: Vec<String> = self
             .files
@@ -117,16 +161,17 @@ impl Trial<'_> {
                 .map(|host| format!("python={host}")),
         );
         let others = self.suite.channels.iter().filter(|_| !needed.is_empty()).cloned();
-        let channels: Vec<String> = [net::file_url(&channel)?.to_string()].into_iter().chain(others).collect();
-        let mut create = conda::create(&folder, &Target { glibc: None, ..self.target.clone() }, &channels)?
-            .arg("--strict-channel-priority")
-            .args(&specs)
-            .set("CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false");
-        if needed.is_empty() {
-            create = create.set("CONDA_PKGS_DIRS", self.scratch.join("packages"));
-        }
-        let mut site = Site::default();
-        if let Err(failure) = create.read() {
+        let channels: Vec<Redacted> =
+            [Redacted::address(net::file_url(&channel)?.as_str())].into_iter().chain(others).collect();
+        let create = || {
+            let create = conda::create(&folder, &Target { glibc: None, ..self.target.clone() }, &channels)?
+                .arg("--strict-channel-priority")
+                .args(&specs)
+                .set("CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false");
+            Ok(if needed.is_empty() { create.set("CONDA_PKGS_DIRS", self.scratch.join("packages")) } else { create })
+        };
+        let mut site = Site { root: folder.clone(), is_conda: true, ..Site::default() };
+        if let Err(failure) = conda::run(&folder, create) {
             // These two hold no file; they only steer the solver. The channels at hand may lack them for a Jetson.
             if needed.is_empty()
                 || !needed.iter().all(|depend| ["cuda-version", "arm-variant"].contains(&name_in(depend).as_str()))
@@ -148,6 +193,14 @@ impl Trial<'_> {
         };
         site.python = has_python.then(|| folder.join(if is_windows { "python.exe" } else { "bin/python" }));
         site.variables.push(("CONDA_PREFIX".into(), disk::text(&folder)));
-        Ok(site)
+        Ok(Site { modules: conda_modules(&folder), ..site })
     }
+}
+
+/// Conda picks the Python for a package that fits several, so the folder is looked for.
+fn conda_modules(environment: &Path) -> PathBuf {
+    let pythons = disk::children(&environment.join("lib")).into_iter().filter(|folder| disk::is_plain_folder(folder));
+    let mut sites =
+        pythons.filter(|folder| disk::file_name(folder).starts_with("python3")).map(|folder| folder.join(SITE));
+    sites.find(|site| site.is_dir()).unwrap_or_else(|| environment.join("Lib").join(SITE))
 }

@@ -1,19 +1,35 @@
-//! Installs each package with the real installer, loads its libraries and runs its test commands.
+//! Installs each package with the real installer, imports its modules, loads its libraries and runs its test commands.
 
+mod blame;
+mod earlier;
 mod emulator;
 mod install;
+mod load;
+mod probe;
 
 use std::path::{Path, PathBuf};
 
+use self::blame::{Blame, Cause};
 use self::emulator::Emulator;
 use self::install::Site;
+use self::load::Loading;
+use self::probe::{Loaded, Probe};
 use crate::context::Context;
 use crate::disk::{self, Scratch};
-use crate::error::{Problem, Result, list};
-use crate::manifest::{Artifact, Manifest, Status, Test};
+use crate::error::{Problem, Result, distinct, some_of};
+use crate::manifest::{Artifact, Checks, Manifest, Status, Test};
 use crate::platform::{Os, Platform, Target};
 use crate::process::{self, Env, Program, last_lines};
 use crate::recipe::keys::Toolchain;
+use crate::secret::{Redacted, scrub};
+
+/// Conda's packages may set themselves up through activation scripts.
+const ACTIVATE: &str = r#"for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
+  if [ -f "$script" ]; then . "$script" || true; fi
+done
+"#;
+/// A note names this many of the things that could not be run.
+const MOST_GAPS: usize = 6;
 
 pub struct Suite<'a> {
     pub cx: &'a Context<'a>,
@@ -23,8 +39,8 @@ pub struct Suite<'a> {
     pub recipe_folder: PathBuf,
     /// By target, where a recipe is at hand.
     pub toolchains: std::collections::BTreeMap<String, Toolchain>,
-    pub indexes: Vec<String>,
-    pub channels: Vec<String>,
+    pub indexes: Vec<Redacted>,
+    pub channels: Vec<Redacted>,
 }
 
 enum Stop {
@@ -44,6 +60,7 @@ struct Trial<'a> {
     suite: &'a Suite<'a>,
     target: Target,
     files: Vec<&'a Artifact>,
+    checks: Checks,
     emulator: Option<Emulator>,
     scratch: Scratch,
 }
@@ -56,7 +73,9 @@ impl Suite<'_> {
                 Ok(()) => (Status::Passed, None, None),
                 Err(Stop::Cannot(status, why)) => (status, Some(why), None),
                 Err(Stop::Failed(problem)) => {
-                    (Status::Failed, Some(process::hide_secrets(&problem.message)), Some(problem.within(&file.file)))
+                    // A server that did not answer stops the run, but says nothing against the package.
+                    let status = if problem.kind.is_unanswered() { Status::Untested } else { Status::Failed };
+                    (status, Some(scrub(&problem.message)), Some(problem.within(&file.file)))
                 }
             };
             Ok((Test { status, note, ..file.test.clone() }, problem))
@@ -108,8 +127,16 @@ impl Suite<'_> {
             .max_by_key(|python| (python.len(), python.clone()));
         let files = self.manifest.closure(file, &target.name, file.python.as_deref().or(python.as_deref()));
         self.cx.report.step(&format!("testing {}", file.file));
-        Trial { suite: self, target, files, emulator, scratch: Scratch::new()? }.run()
+        let (checks, gap) = match &file.test.checks {
+            Some(checks) => (checks.clone(), None),
+            None => earlier::checks(self.cx, self.folder, file, target.platform_or_host())?,
+        };
+        Trial { suite: self, target, files, checks, emulator, scratch: Scratch::new()? }.run(gap)
     }
+}
+
+fn runs_python(command: &Redacted) -> bool {
+    regex!(r"\bpython3?\b").is_match(command.public())
 }
 
 fn has_gpu() -> bool {
@@ -119,80 +146,68 @@ fn has_gpu() -> bool {
 }
 
 impl Trial<'_> {
-    fn run(&self) -> Result<(), Stop> {
-        let (file, test) = (self.files[0], &self.files[0].test);
-        let site = if file.format.is_conda() { self.install_conda()? } else { self.install_wheels()? };
-        let (env, mut left_out) = (self.environment(&site)?, Vec::from_iter(site.caveat.clone()));
-        let can_use_gpu = has_gpu() && self.emulator.is_none();
-        if !test.gpu_commands.is_empty() && !can_use_gpu {
-            left_out.push("there is no GPU here for `gpu-test`".into());
+    fn run(&self, known_gap: Option<String>) -> Result<(), Stop> {
+        let site = if self.files[0].format.is_conda() { self.install_conda()? } else { self.install_wheels()? };
+        let env = self.environment(&site)?;
+        let blame = Blame::new(self, &site);
+
+        // Any Python can load a library.
+        let python = site.python.clone().or_else(|| crate::resolve::tools::python(self.suite.cx, None, &[]).ok());
+        let probe = Probe { trial: self, env: &env, python };
+        let gaps = known_gap.into_iter().chain(site.caveat.clone()).collect();
+        let mut gaps = Loading { trial: self, site: &site, blame: &blame, probe, gaps, failures: Vec::new() }.run()?;
+        gaps.extend(self.run_commands(&site, &env, &blame)?);
+
+        let gaps = distinct(gaps);
+        if gaps.is_empty() {
+            return Ok(());
         }
-        let commands = test.commands.iter().chain(test.gpu_commands.iter().filter(|_| can_use_gpu));
-        let activate = if file.format.is_conda() {
-            "for script in \"$CONDA_PREFIX\"/etc/conda/activate.d/*.sh; do if [ -f \"$script\" ]; then . \"$script\" || true; fi; done\n"
-        } else {
-            ""
-        };
-        let steps = commands.map(|command| {
-            (format!("the test `{}`", crate::text::one_line(command)), Program::script(&format!("{activate}{command}")))
-        });
-        let folder = self.scratch.join("run");
-        fs_err::create_dir_all(&folder)?;
-        for (index, (what, program)) in self
-            .load(&site)?
-            .map(|load| ("loading its libraries".to_string(), load))
-            .into_iter()
-            .chain(steps)
-            .enumerate()
-        {
-            let log = self.scratch.join(format!("{index}.log"));
-            if program.only(&env).inside(&folder).log(&log)?.success() {
-                continue;
-            }
-            let said = String::from_utf8_lossy(&fs_err::read(&log)?).into_owned();
-            let lacks = |library: &&String| {
-                [": cannot open shared", " => not found", "' not found"]
-                    .iter()
-                    .any(|sign| said.contains(&format!("{library}{sign}")))
-            };
-            let missing = crate::error::distinct(self.files.iter().flat_map(|file| &file.test.external).filter(lacks));
-            match regex!(r"version `((?:GLIBC|GLIBCXX|CXXABI)_[\w.]+)' not found").captures(&said) {
-                _ if !missing.is_empty() => left_out.push(format!("this machine lacks {}", list(missing))),
-                Some(found) => left_out.push(format!("this machine lacks {}", &found[1])),
-                None => {
-                    let help = if what.starts_with("loading") {
-                        "link it against all that it needs, or narrow `load` to the libraries that load by themselves"
-                    } else {
-                        "nothing was published; fix the package or its `test`"
-                    };
-                    return Err(problem!("{what} failed").detail(last_lines(&said, 20)).help(help).into());
-                }
-            }
-        }
-        if left_out.is_empty() {
-            Ok(())
-        } else {
-            Err(Stop::Cannot(Status::Partial, crate::error::distinct(left_out).join("; ")))
-        }
+        let note = if gaps.len() > MOST_GAPS { some_of(&gaps, MOST_GAPS) } else { gaps.join("; ") };
+        Err(Stop::Cannot(Status::Partial, scrub(&note)))
     }
 
-    fn load(&self, site: &Site) -> Result<Option<Program>> {
-        let test = &self.files[0].test;
-        let libraries = test.libraries.iter().map(|library| site.prefixes[0].join(library));
-        Ok(match (&self.emulator, &test.module, &site.python) {
-            (None, Some(module), Some(python)) => Some(Program::new(python).args([
-                "-c",
-                "import importlib, sys; importlib.import_module(sys.argv[1]).load_library()",
-                module,
-            ])),
-            _ if test.libraries.is_empty() => None,
-            (Some(emulator), ..) => Some(emulator.load(libraries)),
-            _ => Some(
-                Program::new(crate::resolve::tools::python(self.suite.cx, None, &[])?)
-                    .args(["-c", "import ctypes, sys; [ctypes.CDLL(path) for path in sys.argv[1:]]"])
-                    .args(libraries),
-            ),
-        })
+    /// Returns what could not be run.
+    fn run_commands(&self, site: &Site, env: &Env, blame: &Blame) -> Result<Vec<String>> {
+        let file = self.files[0];
+        let mut commands: Vec<&Redacted> = file.test.commands.iter().collect();
+        let mut gaps = Vec::new();
+        if has_gpu() && self.emulator.is_none() {
+            commands.extend(&file.test.gpu_commands);
+        } else if !file.test.gpu_commands.is_empty() {
+            gaps.push("there is no GPU here for `gpu-test`".into());
+        }
+
+        let activate = if file.format.is_conda() { ACTIVATE } else { "" };
+        for command in commands {
+            let shown = crate::text::one_line(command.public());
+            if site.lacks_python && runs_python(command) {
+                gaps.push(format!("there is no Python for the target here, for `{shown}`"));
+                continue;
+            }
+            let program = Program::script(&format!("{activate}{}", command.expose())).only(env);
+            let Err(said) = self.run_logged(program)? else { continue };
+
+            let Cause::Machine(why) = blame.cause(&said)? else {
+                let problem = problem!("the test `{shown}` failed").detail(last_lines(&said, 20));
+                return Err(problem.help("nothing was published; fix the package or its `test`"));
+            };
+            gaps.push(why);
+        }
+        Ok(gaps)
+    }
+
+    /// Runs a program in the trial's own empty folder. A failure has all that it printed.
+    fn run_logged(&self, program: Program) -> Result<Loaded> {
+        let (folder, log) = (self.scratch.join("run"), self.scratch.join("log"));
+        fs_err::create_dir_all(&folder)?;
+        disk::remove(&log)?;
+
+        let status = program.inside(&folder).log(&log)?;
+        if status.success() {
+            return Ok(Ok(()));
+        }
+        let crash = if status.code().is_none() { format!("it was ended by {status}") } else { String::new() };
+        Ok(Err(fs_err::read_to_string(&log)? + &crash))
     }
 
     fn environment(&self, site: &Site) -> Result<Env> {

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use self::local::Avoided;
+use crate::archive::guard::Guard;
 use crate::archive::unpack;
 use crate::context::Context;
 use crate::error::{Problem, Result, Within};
@@ -32,8 +34,7 @@ struct Part {
     is_archive: bool,
 }
 
-/// `avoid` lists files and folders that are never picked up, such as the output folder.
-pub fn gather(resolver: &Resolver, recipe: &Recipe, node: &Node, avoid: &[PathBuf]) -> Result<Staged> {
+pub fn gather(resolver: &Resolver, recipe: &Recipe, node: &Node, avoid: &Avoided) -> Result<Staged> {
     let parts = parallel::map(AT_ONCE, &node.sources, |source| {
         read(resolver, recipe, node, source, avoid).map_err(|problem| problem.near(source.at.place()))
     })?;
@@ -73,7 +74,7 @@ pub fn fetch(resolver: &Resolver, node: &Node) -> Result<()> {
         .map(drop)
 }
 
-fn read(resolver: &Resolver, recipe: &Recipe, node: &Node, source: &Source, avoid: &[PathBuf]) -> Result<Part> {
+fn read(resolver: &Resolver, recipe: &Recipe, node: &Node, source: &Source, avoid: &Avoided) -> Result<Part> {
     let (cx, ignore) = (resolver.cx, Pattern::all(&source.keys.ignore)?);
     let unpack = |path: &PathBuf, name: &str| {
         of_file(
@@ -87,7 +88,9 @@ fn read(resolver: &Resolver, recipe: &Recipe, node: &Node, source: &Source, avoi
     let parts = match &source.spec {
         Spec::Git(spec) => vec![Part { tree: resolver.checkout(spec)?, ..Part::default() }],
         Spec::Path(path) => {
-            parallel::map(cx.threads, local::expand(path).map_err(Problem::usage)?, |path| match path.is_dir() {
+            let paths = local::expand(cx, path, avoid).map_err(Problem::usage)?;
+            resolver.note_inputs(&paths);
+            parallel::map(cx.threads, paths, |path| match path.is_dir() {
                 true => Ok(Part {
                     tree: local::scan(cx, &path, avoid, &ignore)?,
                     root: Some(crate::disk::slashed(&path)),
@@ -123,7 +126,9 @@ fn of_file(cx: &Context, file: File, name: &str, node: &Node, source: &Source) -
         }
         return Ok(Part { tree: Tree::from_iter([(name.to_string(), Entry::File(file))]), ..Part::default() });
     }
-    let mut part = Part { tree: cx.cache.unpacked(&file.blob, name)?, is_archive: true, ..Part::default() };
+    let mut guard = Guard::new(file.blob.size);
+    let tree = cx.cache.unpacked_within(&file.blob, name, &mut guard)?;
+    let mut part = Part { tree, is_archive: true, ..Part::default() };
     let stem = regex!(r"^[\w.+]+?(-[A-Za-z][\w.+]*?)*(?:[-_]\d|\.|$)").find(name).map_or(name, |stem| {
         stem.as_str().trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(['-', '_', '.'])
     });
@@ -133,7 +138,7 @@ fn of_file(cx: &Context, file: File, name: &str, node: &Node, source: &Source) -
             found.map(|(found, file)| (format!("{stem}/{}", path::name(found)), Entry::File(file.clone()))).collect();
     };
     if unpack::is_deb(&file.blob.head(32)?) {
-        part.tree = without_installer(cx, part.tree, name)?;
+        part.tree = without_installer(cx, part.tree, name, guard)?;
         part.root = Some(String::new());
         keep_licenses(&mut part, regex!(r"^usr/share/doc/[^/]+/copyright$"));
     } else if Format::of_file(name) == Some(Format::Wheel) {
@@ -169,7 +174,7 @@ fn of_file(cx: &Context, file: File, name: &str, node: &Node, source: &Source) -
 }
 
 /// NVIDIA's "local repo" installer is one .deb that holds the real ones.
-fn without_installer(cx: &Context, tree: Tree, name: &str) -> Result<Tree> {
+fn without_installer(cx: &Context, tree: Tree, name: &str, guard: Guard) -> Result<Tree> {
     let inner = |tree: &Tree| -> Vec<(String, File)> {
         tree.files()
             .filter(|(path, _)| regex!(r"^var/[^/]+/.*\.deb$").is_match(path))
@@ -180,9 +185,17 @@ fn without_installer(cx: &Context, tree: Tree, name: &str) -> Result<Tree> {
         return Ok(tree);
     }
     let mut all = Tree::default();
-    for tree in parallel::map(cx.threads, inner(&tree), |(path, file)| {
-        cx.cache.unpacked(&file.blob, &format!("{name}: {path}"))
-    })? {
+    // They share the installer's limits. Each starts from what the finished ones have left.
+    let guard = std::sync::Mutex::new(guard);
+    let shared = || guard.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let unpack = |(path, file): (String, File)| {
+        let name = format!("{name}: {path}");
+        let mut left = shared().clone();
+        let tree = cx.cache.unpacked_within(&file.blob, &name, &mut left)?;
+        shared().admit_tree(&tree).within(&name)?;
+        Ok(tree)
+    };
+    for tree in parallel::map(cx.threads, inner(&tree), unpack)? {
         if let Some((deeper, _)) = inner(&tree).first() {
             bail!("{name} nests archives past the limit of one inside another, at {deeper}");
         }

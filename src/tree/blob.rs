@@ -122,6 +122,24 @@ impl Blob {
         Ok(String::from_utf8(self.bytes()?).ok())
     }
 
+    /// Where some bytes stand, without holding the content in memory.
+    pub fn find_all(&self, needle: &[u8]) -> Result<Vec<u64>> {
+        const BLOCK: u64 = 1 << 20;
+        let finder = memchr::memmem::Finder::new(needle);
+        let reader = self.open()?;
+        let mut buffer = Vec::new();
+        let mut found = Vec::new();
+
+        for start in (0..self.size).step_by(BLOCK as usize) {
+            // Blocks overlap, so that a match across a border is seen whole.
+            buffer.resize((self.size - start).min(BLOCK + needle.len() as u64) as usize, 0);
+            reader.read_at(start, &mut buffer)?;
+            let inside = finder.find_iter(&buffer).map(|at| at as u64).filter(|&at| at < BLOCK);
+            found.extend(inside.map(|at| start + at));
+        }
+        Ok(found)
+    }
+
     /// Streams the content, and learns its hash on the way.
     pub fn copy_to(&self, to: &mut dyn Write) -> Result<()> {
         let mut reader = self.open()?;

@@ -43,7 +43,7 @@ impl Tree {
 }
 
 /// A free path for a tree's entry. Nothing is written through a link that leads out of the folder, whoever put it there.
-pub fn make_room(root: &Path, name: &str) -> Result<std::path::PathBuf> {
+fn make_room(root: &Path, name: &str) -> Result<std::path::PathBuf> {
     for folder in path::ancestors(path::parent(name)).map(|folder| root.join(folder)) {
         if folder.is_symlink() && !disk::absolute(&folder).starts_with(disk::absolute(root)) {
             bail!("{name} would be written through {}, a link that leaves the folder", folder.display());

@@ -2,13 +2,13 @@
 
 mod blob;
 mod folder;
+mod links;
 pub mod path;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use blob::{Blob, Edit, Patch, Reader};
-pub use folder::make_room;
 use rayon::prelude::*;
 
 use crate::digest::Sha256;

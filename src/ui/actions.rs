@@ -6,7 +6,8 @@ use super::results::package_rows;
 use crate::error::{Problem, Result};
 use crate::index::install::notes;
 use crate::pipeline::cut::Outcome;
-use crate::process::{hide_secrets, variable};
+use crate::process::variable;
+use crate::secret::scrub;
 
 pub fn is_inside() -> bool {
     variable("GITHUB_ACTIONS").as_deref() == Some("true")
@@ -32,17 +33,13 @@ pub fn annotation(level: &str, problem: &Problem) -> String {
             place.column
         )
     });
-    format!("::{level}{place}::{}", escape(&problem.to_string()))
+    format!("::{level}{place}::{}", escape(&scrub(&problem.to_string())))
 }
 
 pub fn hand_on(outcome: &Outcome) -> Result<()> {
     let append = |name: &str, text: String| -> Result<()> {
         let Some(path) = variable(name) else { return Ok(()) };
-        Ok(fs_err::OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(path)?
-            .write_all(hide_secrets(&text).as_bytes())?)
+        Ok(fs_err::OpenOptions::new().create(true).append(true).open(path)?.write_all(scrub(&text).as_bytes())?)
     };
     let plain =
         |cell: &String| regex!(r"[\\`*\[\]<>|&~]").replace_all(&crate::text::one_line(cell), r"\$0").into_owned();

@@ -9,12 +9,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::error::{Problem, Result};
+use crate::error::{Problem, Result, Within};
 use crate::pipeline::cut::Outcome;
-use crate::process::{hide_secrets, variable};
+use crate::process::variable;
 use crate::report::{Progress, Report, bytes};
+use crate::secret::scrub;
 
 /// A command's result, which people read as text and programs as JSON.
 pub trait Show: Serialize {
@@ -32,7 +33,28 @@ pub struct Ui {
 /// Text from files and logs must not steer a terminal, or a workflow.
 fn tame(text: &str) -> String {
     let text = regex!(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]").replace_all(text, "");
-    hide_secrets(&if actions::is_inside() { actions::defuse(&text) } else { text.into() })
+    scrub(&if actions::is_inside() { actions::defuse(&text) } else { text.into() })
+}
+
+/// Messages quote what users and other programs wrote, which no type vouches for.
+fn scrub_json(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = scrub(text),
+        Value::Array(items) => items.iter_mut().for_each(scrub_json),
+        Value::Object(fields) => fields.values_mut().for_each(scrub_json),
+        _ => {}
+    }
+}
+
+/// Rust's own stdout takes a descriptor that is not open for writing for one that has been written to.
+fn write_stdout(bytes: &[u8]) -> std::io::Result<()> {
+    #[cfg(unix)]
+    let mut stdout = std::fs::File::from(std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned()?);
+    #[cfg(not(unix))]
+    let mut stdout = std::io::stdout();
+
+    stdout.write_all(bytes)?;
+    stdout.flush()
 }
 
 impl Ui {
@@ -47,8 +69,24 @@ impl Ui {
     }
 
     /// A reader that has gone away, such as `head`, is no failure.
-    pub fn print(&self, text: &str) {
-        let _ = std::io::stdout().write_all(hide_secrets(text).as_bytes());
+    pub fn print(&self, text: &str) -> Result<()> {
+        match write_stdout(text.as_bytes()) {
+            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(|error| problem!("cannot write the result to stdout: {error}")),
+        }
+    }
+
+    /// Prints clap's help, its version, or its complaint, which quotes the arguments.
+    pub fn print_usage(&self, usage: &clap::Error) -> Result<()> {
+        let text = usage.render();
+        if usage.use_stderr() {
+            self.say(scrub(&text.to_string()).trim_end());
+            Ok(())
+        } else if self.color && std::io::stdout().is_terminal() {
+            self.print(&text.ansi().to_string())
+        } else {
+            self.print(&text.to_string())
+        }
     }
 
     fn say(&self, line: &str) {
@@ -60,27 +98,29 @@ impl Ui {
         let label = if self.color { format!("\x1b[1;{color}m{level}\x1b[0m") } else { level.into() };
         self.say(&format!("{label}: {}", tame(&problem.to_string())));
         if actions::is_inside() {
-            self.say(&hide_secrets(&actions::annotation(level, problem)));
+            self.say(&actions::annotation(level, problem));
         }
     }
 
-    fn print_json(&self, mut value: serde_json::Value) {
+    fn print_json(&self, mut value: Value) -> Result<()> {
         if let Some(object) = value.as_object_mut() {
             object.insert("warnings".into(), json!(*self.warnings.lock().unwrap_or_else(PoisonError::into_inner)));
         }
-        self.print(&crate::text::json(&value));
+        scrub_json(&mut value);
+        self.print(&crate::text::json(&value))
     }
 
-    pub fn show(&self, result: &impl Show) {
-        match serde_json::to_value(result) {
-            Ok(value) if self.json => self.print_json(value),
-            _ => self.print(&tame(&result.text())),
+    pub fn show(&self, result: &impl Show) -> Result<()> {
+        if self.json {
+            self.print_json(serde_json::to_value(result).within("the result cannot be written as JSON")?)
+        } else {
+            self.print(&tame(&result.text()))
         }
     }
 
     /// Shows what a run made, and hands it on to the workflow that it is in.
     pub fn finish(&self, outcome: &Outcome) -> Result<()> {
-        self.show(outcome);
+        self.show(outcome)?;
         if actions::is_inside() && !outcome.dry_run { actions::hand_on(outcome) } else { Ok(()) }
     }
 
@@ -93,7 +133,8 @@ impl Ui {
             .into_iter()
             .for_each(|rest| self.say(&format!("and {} more errors; --json lists them all", rest + 1)));
         if self.json {
-            self.print_json(json!({ "errors": problems }));
+            // The run has failed already, and stderr has said why.
+            let _ = self.print_json(json!({ "errors": problems }));
         }
     }
 }
@@ -104,8 +145,12 @@ impl Report for Ui {
     }
 
     fn warn(&self, problem: &Problem) {
-        self.problem("warning", 33, problem);
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(problem.clone());
+        // A source is read for each target, and says the same each time.
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        if !warnings.contains(problem) {
+            self.problem("warning", 33, problem);
+            warnings.push(problem.clone());
+        }
     }
 
     fn task(&self, label: &str, total: u64) -> Progress {

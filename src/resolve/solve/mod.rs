@@ -8,7 +8,8 @@ use super::AT_ONCE;
 use super::catalog::{Catalog, Offer};
 use super::store::{self, Fetched};
 use crate::context::Context;
-use crate::error::Result;
+use crate::digest::Checksum;
+use crate::error::{Kind, Result};
 use crate::parallel;
 use crate::platform::{Format, Target};
 use crate::version::Dotted;
@@ -25,10 +26,22 @@ pub struct Wish<'a> {
 /// Wheels, unless only conda packages are on offer.
 fn format_of(catalogs: &[Catalog], specs: &[String], target: &Target) -> Result<Format> {
     let name = specs.first().map(|spec| crate::platform::name_in(spec)).unwrap_or_default();
-    let has_wheels = catalogs.iter().any(|catalog| catalog.wheels(&name).is_ok_and(|wheels| !wheels.is_empty()));
-    let has_conda =
-        || catalogs.iter().any(|catalog| catalog.conda_packages(target).is_ok_and(|packages| !packages.is_empty()));
-    Ok(if !has_wheels && has_conda() { Format::Conda } else { Format::Wheel })
+    for catalog in catalogs {
+        match catalog.wheels(&name) {
+            Ok(wheels) if !wheels.is_empty() => return Ok(Format::Wheel),
+            // A channel in an object store forbids the pages of an index, which it does not have.
+            Err(problem) if problem.kind != Kind::Forbidden => return Err(problem.within(&catalog.name)),
+            _ => {}
+        }
+    }
+    for catalog in catalogs {
+        match catalog.conda_packages(target) {
+            Ok(packages) if !packages.is_empty() => return Ok(Format::Conda),
+            Err(problem) if problem.kind != Kind::Forbidden => return Err(problem.within(&catalog.name)),
+            _ => {}
+        }
+    }
+    Ok(Format::Wheel)
 }
 
 /// The files, with those that were asked for first. Without a catalog, they come from the user's pip or conda.
@@ -56,7 +69,7 @@ pub fn versions(cx: &Context, catalogs: &[Catalog], specs: &[String], wish: &Wis
 }
 
 fn download(cx: &Context, offer: &Offer) -> Result<Fetched> {
-    store::fetch(cx, &offer.address, &offer.file, offer.sha256)
+    store::fetch(cx, &offer.address, &offer.file, offer.sha256.map(Checksum::Sha256))
 }
 
 /// Why a file's label rules it out. `text` is its local version or its build string.

@@ -10,7 +10,6 @@ use super::search::{Candidate, Need, Universe};
 use super::{Wish, download, wrong_label};
 use crate::context::Context;
 use crate::error::{Result, Within};
-use crate::net::Address;
 use crate::platform::tag::{self, WheelName};
 use crate::resolve::catalog::{Catalog, Offer};
 use crate::resolve::metadata::{self, Fields};
@@ -139,9 +138,7 @@ impl<'a> Wheels<'a> {
             ));
         }
         if let Some(offer) = candidate.offer.as_ref().filter(|offer| offer.has_metadata) {
-            let mut url = offer.address.url.clone();
-            url.set_path(&format!("{}.metadata", url.path()));
-            if let Some(page) = Address::from(url).page()? {
+            if let Some(page) = offer.address.with_ending(".metadata").page()? {
                 return Ok(Fields::parse(&String::from_utf8_lossy(&page.body)).0);
             }
         }
@@ -180,10 +177,7 @@ impl Universe for Wheels<'_> {
 
     fn needs(&self, candidate: &Candidate, extra: Option<&str>) -> Result<Result<Vec<Need>, String>> {
         let fields = match self.fields(candidate) {
-            Err(failure)
-                if candidate.offer.is_none()
-                    && failure.details.iter().any(|line| line.contains("No matching distribution")) =>
-            {
+            Err(failure) if candidate.offer.is_none() && pip::is_not_offered(&failure) => {
                 return Ok(Err("pip does not offer it; it may have been yanked".into()));
             }
             fields => fields?,

@@ -1,24 +1,18 @@
 //! The one place that finds and runs other programs.
 
+mod output;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 
-use crate::disk::{self, Scratch};
-use crate::error::{Problem, Result};
+use crate::cleanup::{self, Family, Listed};
+use crate::disk;
+use crate::error::{Kind, Problem, Result};
+use crate::secret::{self, variables::RESERVED};
 use crate::text::shell_line;
-
-/// Variables that hold a token. No child gets them, no template reads them, and no output shows their values.
-pub const SECRETS: [&str; 6] = [
-    "GITHUB_TOKEN",
-    "GH_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-    "GITEA_TOKEN",
-    "ACTIONS_RUNTIME_TOKEN",
-];
 
 /// What builds and tests keep of our own environment, so that tools and registries are found.
 #[rustfmt::skip]
@@ -57,13 +51,6 @@ pub fn prepend(env: &mut Env, name: &str, folders: impl IntoIterator<Item = Path
     env.insert(name.into(), parts.join(if cfg!(windows) { ";" } else { ":" }));
 }
 
-/// Takes tokens, and passwords in addresses, out of text that is shown or stored.
-pub fn hide_secrets(text: &str) -> String {
-    let secrets = SECRETS.iter().filter_map(|name| variable(name)).filter(|secret| secret.trim().len() >= 6);
-    let text = regex!(r"://[^/@\s:]*:[^/@\s]+@").replace_all(text, "://***@");
-    secrets.fold(text.into(), |text, secret| text.replace(secret.trim(), "***"))
-}
-
 pub fn find(program: &str) -> Option<PathBuf> {
     find_in(program, &variable("PATH")?)
 }
@@ -77,41 +64,40 @@ pub fn find_in(program: &str, path: &str) -> Option<PathBuf> {
     })
 }
 
-static CHILDREN: Mutex<Vec<u32>> = Mutex::new(Vec::new());
-
-/// Makes Ctrl-C and SIGTERM stop our children and clear our scratch folders.
-pub fn stop_children_on_interrupt() {
-    let _ = ctrlc::set_handler(|| {
-        // The lock is never released, so no other child starts.
-        let children = CHILDREN.lock().unwrap_or_else(PoisonError::into_inner);
-        children.iter().copied().for_each(stop);
-        Scratch::remove_all();
-        std::process::exit(130);
-    });
+pub struct Program {
+    command: Command,
+    family: Family,
 }
 
-/// Stops a child, and its process group if it leads one.
-fn stop(child: u32) {
-    #[cfg(unix)]
-    // SAFETY: kill has no effect on memory, and the id is that of a child that we have not yet waited for.
-    unsafe {
-        libc::kill(-(child as i32), libc::SIGKILL);
-        libc::kill(child as i32, libc::SIGKILL);
+/// A child that has ended, and what it printed.
+pub struct Finished {
+    pub status: ExitStatus,
+    /// As it is, since it is data. It may hold secrets.
+    pub stdout: String,
+    /// Without secrets.
+    pub stderr: String,
+    command_line: String,
+}
+
+impl Finished {
+    /// What it printed. A failure carries the end of its output.
+    pub fn into_stdout(self) -> Result<String> {
+        if self.status.success() {
+            return Ok(self.stdout.trim_end().into());
+        }
+        let said = secret::scrub(&self.stdout) + &self.stderr;
+        Err(Problem::new(format!("`{}` failed ({})", self.command_line, self.status)).detail(last_lines(&said, 20)))
     }
-    #[cfg(not(unix))]
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.to_string()]).output();
 }
-
-pub struct Program(Command);
 
 impl Program {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        for name in SECRETS {
+        for name in RESERVED {
             command.env_remove(name);
         }
-        Self(command)
+        Self { command, family: Family::unique() }
     }
 
     /// A script for bash that stops at its first failing command. Where there is no bash, sh runs it.
@@ -125,75 +111,93 @@ impl Program {
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
-        self.0.arg(arg);
+        self.command.arg(arg);
         self
     }
 
     pub fn args<T: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = T>) -> Self {
-        self.0.args(args);
+        self.command.args(args);
         self
     }
 
     pub fn inside(mut self, folder: &Path) -> Self {
-        self.0.current_dir(folder);
+        self.command.current_dir(folder);
         self
     }
 
     pub fn set(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.0.env(name, value);
+        self.command.env(name, value);
         self
     }
 
     pub fn unset(mut self, name: &str) -> Self {
-        self.0.env_remove(name);
+        self.command.env_remove(name);
         self
     }
 
     pub fn only(mut self, env: &Env) -> Self {
-        self.0.env_clear().envs(env);
+        self.command.env_clear().envs(env);
         self
     }
 
-    pub fn words(&self) -> Vec<String> {
-        std::iter::once(self.0.get_program())
-            .chain(self.0.get_args())
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect()
+    /// Names its family, for a child whose environment must be the same in every run.
+    pub fn in_family(self, name: String) -> Self {
+        Self { family: Family::named(name), ..self }
     }
 
-    fn finish(&mut self) -> Result<std::process::Output> {
-        let mut children = CHILDREN.lock().unwrap_or_else(PoisonError::into_inner);
-        let child = self.0.spawn().map_err(|error| {
-            problem!("cannot run {}: {error}", self.0.get_program().display()).help("install it, and put it on PATH")
-        })?;
-        let id = child.id();
-        children.push(id);
-        drop(children);
-        let output = child.wait_with_output();
-        CHILDREN.lock().unwrap_or_else(PoisonError::into_inner).retain(|&other| other != id);
-        Ok(output?)
+    fn command_line(&self) -> String {
+        let words = std::iter::once(self.command.get_program()).chain(self.command.get_args());
+        shell_line(words.map(|word| secret::scrub(&word.to_string_lossy())))
     }
 
-    /// Runs it and returns what it printed. A failure carries the end of its output.
-    pub fn read(mut self) -> Result<String> {
-        self.0.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let output = self.finish()?;
-        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-        if output.status.success() {
-            return Ok(printed.trim_end().into());
-        }
-        let said = printed + &String::from_utf8_lossy(&output.stderr);
-        Err(Problem::new(format!("`{}` failed ({})", shell_line(self.words()), output.status))
-            .detail(last_lines(&said, 20)))
+    fn spawn(mut self) -> Result<(Child, Listed)> {
+        cleanup::spawn(&mut self.command, self.family).map_err(|error| {
+            let program = self.command.get_program().display();
+            problem!("cannot run {program}: {error}").help("install it, and put it on PATH")
+        })
     }
 
-    /// Runs it in a process group of its own, and adds all its output to a log.
+    /// Runs it to its end. With `patience`, it is killed once it has done nothing for that long.
+    pub fn finish(mut self, patience: Option<Duration>) -> Result<Finished> {
+        let command_line = self.command_line();
+        let name = disk::file_name(self.command.get_program().as_ref());
+        self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (child, listed) = self.spawn()?;
+
+        let output = match patience {
+            None => child.wait_with_output()?,
+            Some(patience) => output::unless_stalled(child, &listed, patience)?.ok_or_else(|| {
+                let why = format!("{name} got no answer for {patience:?}");
+                problem!("`{command_line}` stalled").detail(why).of_kind(Kind::Unreachable)
+            })?,
+        };
+        Ok(Finished {
+            status: output.status,
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: secret::scrub(&String::from_utf8_lossy(&output.stderr)),
+            command_line,
+        })
+    }
+
+    /// Runs it and returns what it printed.
+    pub fn read(self) -> Result<String> {
+        self.finish(None)?.into_stdout()
+    }
+
+    /// Runs it in a process group of its own, and adds all its output to a log. Nothing that it starts outlives it.
     pub fn log(mut self, log: &Path) -> Result<ExitStatus> {
-        let (file, _) = fs_err::OpenOptions::new().create(true).append(true).open(log)?.into_parts();
-        self.0.stdout(file.try_clone()?).stderr(file);
+        let log = fs_err::OpenOptions::new().create(true).append(true).open(log)?;
+        let (printed, pipe) = std::io::pipe()?;
+        self.command.stdout(pipe.try_clone()?).stderr(pipe);
         #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut self.0, 0);
-        Ok(self.finish()?.status)
+        std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+
+        let (mut child, listed) = self.spawn()?;
+        let copying = output::LogCopy::start(printed, log);
+        let status = child.wait()?;
+        listed.end();
+        copying.finish()?;
+        Ok(status)
     }
 }
 
