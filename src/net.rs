@@ -163,7 +163,12 @@ impl Address {
         Self { accept: Some(media_type), ..self }
     }
 
-    pub fn with_token(self, token: Option<Secret>) -> Self {
+    /// A token takes the place of the address's own login, since a request has one `Authorization`.
+    pub fn with_token(mut self, token: Option<Secret>) -> Self {
+        if token.is_some() {
+            let _ = self.url.set_username("");
+            let _ = self.url.set_password(None);
+        }
         Self { token, ..self }
     }
 

@@ -47,8 +47,13 @@ pub fn python(cx: &Context, version: Option<&Dotted>, channels: &[Redacted]) -> 
 pub fn python_prefix(cx: &Context, version: &Dotted, target: &Target, channels: &[Redacted]) -> Result<PathBuf> {
     let made = cx.cache.installed(key(&("python", version, target.subdir())), |prefix| {
         cx.report.step(&format!("fetching Python {version} for {}", target.subdir()));
-        let created =
-            conda::run(prefix, || Ok(conda::create(prefix, target, channels)?.arg(format!("python={version}"))));
+
+        // Hard links would share each file, and any damage to it, with conda's own cache and its other environments.
+        let create = || {
+            let create = conda::create(prefix, target, channels)?.arg(format!("python={version}"));
+            Ok(create.set("CONDA_ALWAYS_COPY", "true").set("MAMBA_ALWAYS_COPY", "true"))
+        };
+        let created = conda::run(prefix, create);
 
         // Conda's records hold the channels' addresses, logins and all.
         disk::remove(&prefix.join("conda-meta"))?;
