@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import time
 import zipfile
 from pathlib import Path
 
@@ -169,6 +170,31 @@ class Project:
         return venv, env
 
 
+def snapshot(folder):
+    """Every file and link below a folder, with its content."""
+    found = {}
+    for path in Path(folder).rglob("*"):
+        if path.is_symlink():
+            found[str(path.relative_to(folder))] = f"-> {os.readlink(path)}"
+        elif path.is_file():
+            found[str(path.relative_to(folder))] = path.read_bytes()
+    return found
+
+
+def wait_until(condition, process=None):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline and (process is None or process.poll() is None)
+        time.sleep(0.005)
+
+
+def is_alive(pid):
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+
+
 def in_wheel(wheel, ending):
     with zipfile.ZipFile(wheel) as archive:
         (name,) = [name for name in archive.namelist() if name.endswith(ending)]
@@ -247,9 +273,52 @@ def apt_repository(project):
     return listing
 
 
+def flat_repository(folder, hashes=("SHA256",)):
+    """Writes the indexes of a folder of .deb files, with these kinds of hash."""
+    digest = lambda kind, path: hashlib.new(kind.lower().removesuffix("sum"), path.read_bytes()).hexdigest()
+    paragraphs = [
+        f"{sh(f'dpkg-deb -f {deb}')}\nFilename: ./{deb.name}\nSize: {deb.stat().st_size}\n"
+        + "".join(f"{kind}: {digest(kind, deb)}\n" for kind in hashes)
+        for deb in sorted(folder.glob("*.deb"))
+    ]
+    listing = folder / "Packages"
+    listing.write_text("\n".join(paragraphs))
+    fields = [f"{kind}:\n {digest(kind, listing)} {listing.stat().st_size} Packages\n" for kind in hashes]
+    (folder / "Release").write_text("Date: Sat, 01 Jan 2000 00:00:00 UTC\n" + "".join(fields))
+
+
+def apt_source(project, addresses, hashes=("SHA256",)):
+    """The variables that make apt use just these folders of the project, each at its address."""
+    for folder in addresses:
+        flat_repository(project.dir / folder, hashes)
+    sources = project.write("apt/list", "".join(f"deb [trusted=yes] {address} ./\n" for address in addresses.values()))
+    (project.dir / "apt/none").mkdir(exist_ok=True)
+    settings = {"sourcelist": sources, "sourceparts": project.dir / "apt/none", "parts": project.dir / "apt/none"}
+    config = project.write("apt/config", "".join(f'Dir::Etc::{key} "{path}";\n' for key, path in settings.items()))
+    return {"APT_CONFIG": str(config)}
+
+
 class Files(http.server.SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
+
+
+def faulty(folder, fault, requests=None):
+    """A handler that serves a folder. For a path, `fault` may give a status, or "stall"."""
+
+    class Faulty(Files):
+        def send_head(self):
+            if requests is not None:
+                requests.append(self.path)
+            way = fault(self.path)
+            if way == "stall":
+                self.rfile.read(1)
+            elif way:
+                self.send_error(way)
+            else:
+                return super().send_head()
+
+    return functools.partial(Faulty, directory=str(folder))
 
 
 @contextlib.contextmanager

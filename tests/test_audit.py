@@ -66,7 +66,8 @@ def test_two_files_on_one_path_are_refused(libfoo):
 
 def test_a_library_that_nothing_supplies_costs_the_tag_unless_it_is_external(libfoo):
     libfoo.sh("mv stage/lib elsewhere")
-    result = libfoo.json("cut")
+    assert "linux_x86_64.whl: nothing supplies libfoo.so.1" in libfoo.run("cut", status=1)
+    result = libfoo.json("build")
     assert libfoo.file("*-linux_x86_64.whl") and [warning["message"] for warning in result["warnings"]] == [
         "foo (linux-x86_64): nothing supplies libfoo.so.1, which foo-info needs"
     ]

@@ -4,27 +4,15 @@ import os
 import re
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
 
-from support import QEMU, ROOT, Project, conda_info, in_wheel, make_wheel, requires
+from support import QEMU, ROOT, Project, conda_info, in_wheel, is_alive, make_wheel, requires, wait_until, wheel_names
 
 
 def built(said):
     return re.findall(r"^building (\S+) \(", said, re.MULTILINE)
-
-
-def wait_for(path, process):
-    while not (path.exists() and path.read_text()):
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.02)
-
-
-def is_alive(pid):
-    status = Path(f"/proc/{pid}/status")
-    return status.exists() and "zombie" not in status.read_text()
 
 
 @pytest.fixture
@@ -154,14 +142,12 @@ def test_a_stopped_stack_resumes_and_an_interrupt_stops_the_children(chain, how)
         "top/build.sh", f"if [ ! -e {mark} ]; then sleep 60 & echo $! > {mark}; wait; exit 1; fi; touch $PREFIX/top"
     )
     process = chain.start("build")
-    wait_for(mark, process)
+    wait_until(lambda: mark.exists() and mark.read_text(), process)
     process.send_signal(how)
     process.communicate()
     sleeper = int(mark.read_text())
-    if how == signal.SIGKILL:
-        os.kill(sleeper, signal.SIGKILL)
-    time.sleep(0.3)
-    assert not is_alive(sleeper) and process.returncode == (130 if how == signal.SIGINT else -9)
+    wait_until(lambda: not is_alive(sleeper))
+    assert process.returncode == (130 if how == signal.SIGINT else -9)
     assert built(chain.run("build")) == ["top", "lone"]
 
 
@@ -205,6 +191,46 @@ def test_builds_and_tests_get_listed_variables_and_never_the_token(project):
         "STRAY",
     } & set(seen)
     assert not (project.dir / "stage/made").exists()
+
+
+CMAKE_LISTS = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\ninstall(FILES CMakeLists.txt DESTINATION share)\n"
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        "build.cmake = true",
+        "build.cmake = true\nbuild.env = { CMAKE_ARGS = '-DMINE=1' }",
+        "build.script = 'cmake -S . -B b $CMAKE_ARGS && cmake --install b'",
+    ],
+)
+def test_cmake_installs_into_the_prefix_whatever_an_activation_script_sets(project, build):
+    project.write("compiler/etc/conda/activate.d/compiler.sh", "export CMAKE_ARGS=-DFROM_COMPILER=1")
+    check = (
+        'if(NOT FROM_COMPILER OR NOT CMAKE_INSTALL_PREFIX STREQUAL "$ENV{PREFIX}")\nmessage(FATAL_ERROR no)\nendif()'
+    )
+    project.write("stage/CMakeLists.txt", CMAKE_LISTS + check)
+    compiler = '[package.compiler]\nsource = "compiler"\npublish = false'
+    project.one(f'{build}\nbuild-depends = {{ name = "compiler", host = true }}\n{compiler}')
+
+    project.run("build", "--strict")
+    assert "foo/share/CMakeLists.txt" in wheel_names(project.file("*.whl"))
+
+
+def test_what_cmake_would_install_elsewhere_is_named_and_not_written(project, tmp_path):
+    elsewhere = tmp_path / "etc"
+    link = 'install(CODE "file(CREATE_LINK CMakeLists.txt \\${CMAKE_INSTALL_PREFIX}/share/link SYMBOLIC)")'
+    project.write("stage/CMakeLists.txt", f"{CMAKE_LISTS}{link}\ninstall(FILES CMakeLists.txt DESTINATION {elsewhere})")
+    project.one("build.cmake = true")
+
+    assert f"installs {elsewhere}/CMakeLists.txt outside the prefix" in project.run("build")
+    assert "foo/share/link" in wheel_names(project.file("*.whl"))
+    assert "outside the prefix" in project.run("build", "--strict", status=1) and "up to date" in project.err
+
+    project.write("stage/CMakeLists.txt", CMAKE_LISTS)
+    project.one(f"build.cmake = {{ CMAKE_INSTALL_PREFIX = '{elsewhere}' }}")
+    assert "installs only outside its prefix" in project.run("build", status=1)
+    assert not elsewhere.exists()
 
 
 def test_conda_build_depends_have_their_own_environment_and_export_their_pins(project):

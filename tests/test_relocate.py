@@ -172,4 +172,13 @@ def test_a_binarys_prefix_is_replaced_only_when_asked(project):
     assert "prefix_placeholder" not in conda_info(project.file("*.conda"), "paths.json")["paths"][0]
     project.one(f'{script}\nreplace-prefix = "bin/where"\nformats = "conda"')
     project.run("build", "--strict")
-    assert project.sh(f"{project.conda('foo')}/bin/where") == f"{project.dir}/env/share"
+    longest = "e" * (254 - len(str(project.dir)))
+    assert project.sh(f"{project.conda('foo', longest)}/bin/where") == f"{project.dir}/{longest}/share"
+
+
+def test_a_prefix_too_short_to_replace_in_a_binary_is_refused(project):
+    project.cc("stage/bin/where", '#include <stdio.h>\nint main(void) { puts("/opt/short/share"); }')
+    project.recipe('[package.foo]\nsource = { path = "stage", prefix = "/opt/short" }\nreplace-prefix = "bin/where"')
+
+    assert "bin/where holds the prefix /opt/short, which is too short" in project.run("build", status=2)
+    project.run("build", "--format=wheel")
