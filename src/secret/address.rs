@@ -8,6 +8,8 @@ use super::is_distinctive;
 pub enum Caution {
     /// We fetch from it, so whatever could be a secret is left out.
     Fetched,
+    /// It stands in text that is only read, and that may quote an address that we fetch from.
+    Shown,
     /// It stands in other text, which must keep its meaning. Only what is surely a secret is left out.
     Quoted,
 }
@@ -35,7 +37,7 @@ pub fn split(address: &str, caution: Caution) -> Parts {
 }
 
 /// Splits every address in a text.
-pub fn split_all(text: &str) -> Parts {
+pub fn split_all(text: &str, caution: Caution) -> Parts {
     if !text.contains("://") {
         return Parts { public: text.into(), secrets: Vec::new() };
     }
@@ -43,7 +45,7 @@ pub fn split_all(text: &str) -> Parts {
     let mut secrets = Vec::new();
     let addresses = regex!(r#"[A-Za-z][A-Za-z0-9+.-]*://(?:[^\s/"`<>\\]*@)?[^\s"'`<>()\\]*"#);
     let public = addresses.replace_all(text, |found: &regex::Captures| {
-        let parts = split(&found[0], Caution::Quoted);
+        let parts = split(&found[0], caution);
         secrets.extend(parts.secrets);
         parts.public
     });
@@ -83,7 +85,7 @@ impl Parts {
         let is_web = address.to_lowercase().split("://").next().is_some_and(|scheme| scheme.contains("http"));
         let is_account_name = password.is_empty() && !is_web;
         let is_public = is_account_name || is_reference(if password.is_empty() { user } else { password });
-        if is_public && caution == Caution::Quoted {
+        if is_public && caution != Caution::Fetched {
             return;
         }
 
@@ -164,10 +166,11 @@ mod tests {
     #[test]
     fn text_keeps_its_meaning() {
         let harmless = "git clone ssh://git@a.example/b; curl 'https://me:$PW@a.example/?id=0123456789abcdef'";
-        assert_eq!(split_all(harmless).public, harmless);
+        assert_eq!(split_all(harmless, Caution::Quoted).public, harmless);
+        assert_eq!(split_all(harmless, Caution::Shown).public, harmless.replace("?id=0123456789abcdef", ""));
 
         let said = "cannot reach 'https://me:pw@a.example/b?access_token=1' (https://0123456789abcdef@a.example)";
-        let parts = split_all(said);
+        let parts = split_all(said, Caution::Quoted);
         assert_eq!(parts.public, "cannot reach 'https://a.example/b' (https://a.example)");
         assert!(parts.secrets.contains(&"0123456789abcdef".into()));
     }

@@ -53,7 +53,7 @@ impl Redacted {
     /// A command, a script or a link, in which any address loses its login and its token.
     pub fn text(written: &str) -> Self {
         let whole = variables::fill_in(written);
-        let parts = address::split_all(&whole);
+        let parts = address::split_all(&whole, Caution::Quoted);
         Self::new(whole, parts)
     }
 
@@ -117,7 +117,7 @@ pub fn found_in<'a>(texts: impl Iterator<Item = &'a str> + Clone) -> Vec<Secret>
 
 /// Takes every secret out of text that we did not compose, such as a child's output or a line of the recipe.
 pub fn scrub(text: &str) -> String {
-    let mut text = address::split_all(text).public;
+    let mut text = address::split_all(text, Caution::Shown).public;
 
     // The longest go first, since one secret may hold another.
     let known = known();

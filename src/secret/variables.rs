@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use super::{address, is_distinctive, known};
+use super::address::{self, Caution};
+use super::{is_distinctive, known};
 
 /// The tokens that we publish with. No child gets them, and no template reads them.
 pub const RESERVED: [&str; 6] = [
@@ -54,7 +55,7 @@ fn names_a_token(name: &str) -> bool {
 
 /// The tokens of the environment, and the secret parts of its addresses, such as a proxy's password.
 pub(super) fn secrets() -> BTreeSet<String> {
-    let in_addresses = ENVIRONMENT.values().flat_map(|value| address::split_all(value).secrets);
+    let in_addresses = ENVIRONMENT.values().flat_map(|value| address::split_all(value, Caution::Quoted).secrets);
     TOKENS.iter().map(|(_, value)| value.to_string()).chain(in_addresses).collect()
 }
 
@@ -63,7 +64,7 @@ fn secret_value(name: &str) -> Option<&'static str> {
     let value = ENVIRONMENT.get(name)?.trim();
     let is_secret = (names_a_token(name) && value.len() >= SHORTEST)
         || TOKENS.iter().any(|(_, token)| value.contains(token))
-        || address::split_all(value).public != value;
+        || address::split_all(value, Caution::Quoted).public != value;
     is_secret.then_some(value)
 }
 
