@@ -137,10 +137,10 @@ impl<'a> Wheels<'a> {
                 artifact.depends.iter().map(|depend| ("Requires-Dist".into(), depend.clone())).collect(),
             ));
         }
-        if let Some(offer) = candidate.offer.as_ref().filter(|offer| offer.has_metadata) {
-            if let Some(page) = offer.address.with_ending(".metadata").page()? {
-                return Ok(Fields::parse(&String::from_utf8_lossy(&page.body)).0);
-            }
+        if let Some(offer) = candidate.offer.as_ref().filter(|offer| offer.has_metadata)
+            && let Some(page) = offer.address.with_ending(".metadata").page()?
+        {
+            return Ok(Fields::parse(&String::from_utf8_lossy(&page.body)).0);
         }
         Ok(metadata::of_wheel(&self.fetch(candidate)?.path)?.0)
     }
