@@ -233,6 +233,10 @@ impl Turn {
         Self { lock: Some(lock) }
     }
 
+    pub fn is_held(&self) -> bool {
+        self.lock.is_some()
+    }
+
     /// Whether it is sure that nobody else is at work in the folder, not even another step of this run.
     pub fn is_exclusive(&self) -> bool {
         self.lock.as_ref().is_some_and(|lock| Arc::strong_count(lock) == 1)

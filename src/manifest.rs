@@ -102,6 +102,9 @@ pub struct Test {
     pub note: Option<String>,
     pub commands: Vec<Redacted>,
     pub gpu_commands: Vec<Redacted>,
+    /// The commands that have lost a login here, and so may work only in the run that read the recipe.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub without_login: Vec<String>,
     /// The wheel's module that has `load_library()`.
     pub module: Option<String>,
     /// The libraries to load, from the package's prefix.
@@ -122,7 +125,7 @@ pub struct Checks {
     pub modules: Vec<String>,
     /// Extension modules of the prefix, which may need a path of their own to be imported.
     pub loose_modules: Vec<String>,
-    /// Files that are named like extension modules, and that have no entry point for Python.
+    /// Files that are named like extension modules, and that have no entry point of their name.
     pub false_modules: Vec<String>,
     /// The other shared libraries, which may need symbols of a host.
     pub plugins: Vec<String>,

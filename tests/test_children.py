@@ -89,3 +89,22 @@ until [ -e {project.dir}/written ]; do sleep 0.05; done
 
     project.run("build")
     assert in_wheel(project.file("*.whl"), "/data") == b"clean"
+
+
+def test_what_a_client_leaves_running_ends_with_the_client(project):
+    pids = project.dir / "pids"
+    project.write("bin/git", f"#!/bin/sh\nsleep 300 >/dev/null 2>&1 & echo $! >>{pids}\nexit 1", 0o755)
+    project.recipe('[package.foo]\nsource = { git = "http://127.0.0.1:1/a.git" }')
+
+    project.run("build", status=1, PATH=f"{project.dir}/bin:{os.environ['PATH']}")
+    wait_until(lambda: not any(is_alive(int(pid)) for pid in pids.read_text().split()))
+
+
+def test_a_build_that_failed_is_tried_again_in_the_same_prefix(project):
+    project.write("stage/x")
+    project.one(f"build.script = 'echo $PREFIX >>{project.dir}/prefixes; false'")
+    for _ in range(2):
+        project.run("build", status=1)
+
+    first, second = (project.dir / "prefixes").read_text().split()
+    assert first == second

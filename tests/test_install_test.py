@@ -183,3 +183,28 @@ def test_a_manifest_without_checks_has_its_modules_imported(project):
     project.write("dist/manifest.json", json.dumps(manifest))
 
     assert "importing foo/_m" in project.run("test", "dist", status=1)
+
+
+def test_a_warning_about_the_driver_excuses_no_failed_command(project):
+    project.write("stage/include/foo.h")
+    project.one("test = 'echo libcuda.so.1: cannot open shared object file, so using the CPU; false'")
+
+    assert result(project, status=1)[0] == "failed"
+
+
+def test_a_file_that_only_has_a_librarys_name_supplies_nothing(project):
+    project.library("gone", "gone")
+    project.tool("stage/bin/tool", "gone", "-Lgone -lgone")
+    project.write("stage/share/junk/libgone.so.1", "text")
+    project.one()
+
+    assert result(project, status=1)[0] == "failed" and "nothing supplies libgone.so.1" in project.err
+
+
+def test_a_module_under_another_name_than_its_own_does_not_pass(project):
+    module(project, "foo/_good")
+    module(project, "foo/_y", suffix=".so")
+    project.sh("mv stage/site-packages/foo/_y.so stage/site-packages/foo/_x.so")
+    project.one()
+
+    assert result(project) == ("partial", "_x.so is named like a module, but has no PyInit function of that name")

@@ -341,3 +341,12 @@ def test_a_result_that_cannot_be_written_is_a_failure(project, command):
     release(project, "1.0", None)
     assert "cannot write the result" in project.sh(f"l4trelease {command} >/dev/full", status=1)
     assert "cannot write the result" in project.sh(f"l4trelease {command} 1</dev/null", status=1)
+
+
+def test_an_edited_manifest_and_a_file_named_like_our_record_are_the_users(project):
+    release(project, "1.0")
+    project.sh("""sed -i 's/"note": null/"note": "mine"/' dist/manifest.json""")
+    assert "manifest.json" in project.run("build", status=1)
+
+    mine = project.write("dist/.l4trelease-files.json", "mine")
+    assert "is no record of ours" in project.run("test", "dist", status=1) and mine.read_text() == "mine"

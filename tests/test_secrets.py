@@ -289,3 +289,47 @@ def test_a_lock_that_holds_a_token_in_its_request_still_serves(project, served):
 
     project.run("build", "--locked")
     assert in_wheel(project.file("*.whl"), "share/dep") == b"dep"
+
+
+def test_links_that_only_look_secret_are_kept_and_a_changed_one_builds_again(project):
+    topic = "https://forums.example/t/pytorch-for-jetson/72048"
+    project.write("stage/x")
+
+    for value in ("v1", "v2"):
+        links = f"{topic} https://a.example/?projectKey=FOO&api_key={value}"
+        project.one(f"homepage = '{topic}'\nbuild.script = 'echo \"{links}\" >$PREFIX/links'")
+        project.run("build")
+        assert in_wheel(project.file("*.whl"), "/links").decode().strip() == links
+    assert topic.encode() in in_wheel(project.file("*.whl"), "/METADATA")
+
+
+@pytest.mark.parametrize(
+    "build, value",
+    [
+        (
+            "build.env = { KEY = '{{ env.DEPLOY_KEY }}' }\nbuild.script = 'echo \"$KEY\"; false'",
+            f"--BEGIN--\n{MARK}one\n{MARK}two",
+        ),
+        ("build.cmake = { KEY = '{{ env.DEPLOY_KEY }}' }", f"it's-{MARK}-quoted"),
+        ("build.python = { key = '{{ env.DEPLOY_KEY }}' }\nbuild.isolation = false", f'it"s-{MARK}-quoted'),
+    ],
+)
+def test_a_secret_with_lines_or_quotes_is_in_nothing_that_a_failed_build_keeps(project, tmp_path, build, value):
+    project.write("stage/setup.py", "raise SystemExit(1)")
+    project.one(build)
+
+    said = project.run("build", status=1, DEPLOY_KEY=value)
+    assert "enter.sh" in said and MARK not in said
+    assert [name for name, content in all_bytes(tmp_path) if MARK.encode() in content] == []
+
+
+def test_a_test_command_that_lacks_its_secret_is_a_gap_and_no_failure(project):
+    project.write("stage/share/x")
+    commands = ["u=http://me:word@a.example; [ ${#u} = 24 ]", "echo '{{ env.MY_TOKEN }}' | grep mine"]
+    project.one(f"formats = 'wheel'\ntest = {json.dumps(commands)}")
+    assert project.json("cut", MY_TOKEN=f"{MARK}-mine")["files"][0]["test"]["status"] == "passed"
+
+    project.run("build", "--out=other", MY_TOKEN=f"{MARK}-mine")
+    project.sh("rm l4trelease.toml")
+    result = project.json("test", "other")["files"][0]["test"]
+    assert result["status"] == "partial" and "needs its login" in result["note"] and "needs MY_TOKEN" in result["note"]

@@ -145,3 +145,18 @@ def test_git_is_asked_again_until_its_server_answers(project, tmp_path):
     with serving(faulty(upstream.dir, lambda _: len(requests) in (1, 2, 5) and 503, requests)) as url:
         project.recipe(f'[package.foo]\nsource = {{ git = "{url}/.git" }}')
         project.run("build")
+
+
+def test_a_page_of_links_is_read_from_an_object_store(indexes):
+    indexes.write("private/links.html", '<a href="dep/dep-1.0-py3-none-any.whl">.</a>')
+    forbid_missing = lambda path: not (indexes.dir / "private" / path[1:]).is_file() and 403
+    with serving(faulty(indexes.dir / "private", forbid_missing)) as url:
+        assert indexes.json("download", "dep", "--from", f"{url}/links.html")["files"][0]["file"].startswith("dep-1.0")
+
+
+def test_the_git_that_pip_runs_is_given_up_too(project):
+    with serving(faulty(project.dir, lambda _: "stall")) as url:
+        project.write("stage/pyproject.toml", f'[build-system]\nrequires = ["x @ git+{url}/x.git"]')
+        project.one("build.python = true")
+
+        assert "no answer" in project.run("build", status=1, L4TRELEASE_TIMEOUT="0.1")

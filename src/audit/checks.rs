@@ -145,6 +145,7 @@ impl Package<'_> {
             (true, true) => Role::Module,
             (true, false) => Role::LooseModule,
             (false, true) if has_own_entry && self.has_abi => Role::Module,
+            (false, true) if binary.python_module && !has_own_entry && !module.starts_with("lib") => Role::FalseModule,
             (false, _) => Role::Plugin,
         })
     }

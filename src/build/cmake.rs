@@ -12,6 +12,7 @@ use super::{Folders, project, setting};
 use crate::disk;
 use crate::error::Result;
 use crate::recipe::keys::Build;
+use crate::secret::Redacted;
 use crate::text::{shell_line, shell_word};
 use crate::tree::Tree;
 
@@ -22,9 +23,8 @@ fn destdir(folders: &Folders) -> PathBuf {
     folders.work.join("elsewhere")
 }
 
-pub(super) fn script(build: &Build, variables: &BTreeMap<String, Value>, folders: &Folders) -> Result<String> {
+pub(super) fn script(build: &Build, variables: &BTreeMap<String, Value>, folders: &Folders) -> Result<Redacted> {
     let source = shell_word(&project(build, folders));
-    let definitions = shell_line(variables.iter().map(|(name, value)| format!("-D{name}={}", setting(value))));
 
     // Windows has no DESTDIR.
     let mut install = r#"cmake --install "$BUILD_DIR""#.to_string();
@@ -36,11 +36,15 @@ pub(super) fn script(build: &Build, variables: &BTreeMap<String, Value>, folders
     }
 
     // A recipe's `env` may have replaced CMAKE_ARGS, so the prefix is named again.
-    Ok(format!(
-        "cmake -G Ninja -S {source} -B \"$BUILD_DIR\" $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=\"$PREFIX\" {definitions}\n\
-         cmake --build \"$BUILD_DIR\" --parallel \"$CPU_COUNT\"\n\
-         {install}"
-    ))
+    Ok(Redacted::composed(|fill_in| {
+        let definitions = variables.iter().map(|(name, value)| format!("-D{name}={}", setting(value, fill_in)));
+        let definitions = shell_line(definitions);
+        format!(
+            "cmake -G Ninja -S {source} -B \"$BUILD_DIR\" $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=\"$PREFIX\" {definitions}\n\
+             cmake --build \"$BUILD_DIR\" --parallel \"$CPU_COUNT\"\n\
+             {install}"
+        )
+    }))
 }
 
 /// The absolute paths outside the work folder that the build would have installed to.

@@ -21,7 +21,7 @@ use crate::error::{Problem, Result, some_of};
 use crate::plan::{Input, Node};
 use crate::recipe::keys::Build;
 use crate::resolve::{Fetched, Resolver, tools};
-use crate::secret::Redacted;
+use crate::secret::{FillIn, Redacted};
 use crate::staged::{PLACEHOLDER, Staged, padded};
 use crate::text::shell_word;
 use crate::timestamp::Timestamp;
@@ -91,13 +91,16 @@ pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> 
         .collect::<Result<Vec<_>>>()?;
     let trees = [Some(&inputs.sources), inputs.target_python.as_ref(), inputs.recipe_files.as_ref()]
         .map(|tree| tree.map(Tree::digest).transpose());
+
+    // The table names its tokens and does not hold them, so a new token is no reason to build again.
+    let table = crate::text::json(&Build { memory_per_job: None, ..build.clone() });
     let build_key = key(&(
         (
             RULES,
             &node.name,
             &node.target,
             &node.python,
-            Redacted::text(&crate::text::json(&Build { memory_per_job: None, ..build.clone() })),
+            (&table, Redacted::text(&table)),
             node.relocates(),
             node.keys.replace_prefix.is_empty(),
         ),
@@ -154,12 +157,14 @@ pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> 
 }
 
 fn script(resolver: &Resolver, build: &Build, shell: &Shell) -> Result<Redacted> {
-    let script = match (&build.cmake, &build.python) {
-        (Some(variables), _) => cmake::script(build, variables, shell.folders)?,
-        (_, Some(settings)) => python::prepare(resolver, build, settings, shell)?,
-        _ => format!("cd {}\n{}", shell_word(&project(build, shell.folders)), build.script.join("\n")),
-    };
-    Ok(Redacted::text(&script))
+    match (&build.cmake, &build.python) {
+        (Some(variables), _) => cmake::script(build, variables, shell.folders),
+        (_, Some(settings)) => python::prepare(resolver, build, settings, shell),
+        _ => {
+            let folder = shell_word(&project(build, shell.folders));
+            Ok(Redacted::text(&format!("cd {folder}\n{}", build.script.join("\n"))))
+        }
+    }
 }
 
 fn project(build: &Build, folders: &Folders) -> String {
@@ -167,11 +172,13 @@ fn project(build: &Build, folders: &Folders) -> String {
 }
 
 /// A recipe's value as CMake, and Python's build backends, take it.
-fn setting(value: &serde_json::Value) -> String {
+fn setting(value: &serde_json::Value, fill_in: FillIn) -> String {
     match value {
         serde_json::Value::Bool(flag) => if *flag { "ON" } else { "OFF" }.into(),
-        serde_json::Value::String(text) => Redacted::text(text).expose().into(),
-        serde_json::Value::Array(items) => items.iter().map(setting).collect::<Vec<_>>().join(";"),
+        serde_json::Value::String(text) => fill_in(text),
+        serde_json::Value::Array(items) => {
+            items.iter().map(|item| setting(item, fill_in)).collect::<Vec<_>>().join(";")
+        }
         other => other.to_string(),
     }
 }

@@ -65,7 +65,7 @@ pub(super) fn prepare(
     build: &Build,
     settings: &BTreeMap<String, Value>,
     shell: &Shell,
-) -> Result<String> {
+) -> Result<Redacted> {
     let Shell { node, env, folders, .. } = shell;
     let project = project(build, folders);
     let file = Path::new(&project).join("pyproject.toml");
@@ -99,14 +99,17 @@ pub(super) fn prepare(
     disk::write(&job_file, job.to_string())?;
 
     // The settings may hold a token, so they are part of the script, which is kept without it.
-    let text_of = |value: &Value| if value.is_boolean() { value.to_string() } else { setting(value) };
-    let settings = json!(settings.iter().map(|(name, value)| (name, text_of(value))).collect::<BTreeMap<_, _>>());
-    let call = |python: &str, step: &str| {
-        shell_line([python, &slashed(&driver), &slashed(&job_file), step, &settings.to_string()])
+    let call = |preamble: &str, python: &str, step: &str| {
+        Redacted::composed(|fill_in| {
+            let text_of = |value: &Value| if value.is_boolean() { value.to_string() } else { setting(value, fill_in) };
+            let settings: BTreeMap<_, _> = settings.iter().map(|(name, value)| (name, text_of(value))).collect();
+            let words = [python, &slashed(&driver), &slashed(&job_file), step, &json!(settings).to_string()];
+            format!("{preamble}\n{}", shell_line(words))
+        })
     };
     let enter = format!("cd {}", shell_word(&project));
     if build.isolation == Some(false) {
-        return Ok(format!("{enter}\n{}", call(&env["PYTHON"], "wheel")));
+        return Ok(call(&enter, &env["PYTHON"], "wheel"));
     }
 
     let (python, pip) = pip::venv(env["PYTHON"].as_ref(), &folders.work.join("venv"))?;
@@ -126,11 +129,11 @@ pub(super) fn prepare(
         })
     };
     let bin = python.parent().map(slashed).unwrap_or_default();
-    let script =
-        |step| format!("{enter}\nexport PATH={}:\"$PATH\"\n{}", shell_word(&bin), call(&slashed(&python), step));
+    let activate = format!("{enter}\nexport PATH={}:\"$PATH\"", shell_word(&bin));
+    let script = |step| call(&activate, &slashed(&python), step);
 
     install(list("requires").unwrap_or(vec!["setuptools>=40.8.0".into()]))?;
-    shell.run(&Redacted::text(&script("requires")))?;
+    shell.run(&script("requires"))?;
     install(serde_json::from_slice(&fs_err::read(&asked_file)?)?)?;
     Ok(script("wheel"))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cache::{Area, WORK_DIGITS, key};
+use crate::cache::{Area, Cache, WORK_DIGITS, key};
 use crate::context::Context;
 use crate::digest::Sha256;
 use crate::disk::{self, Scratch};
@@ -10,16 +10,41 @@ use crate::error::Result;
 use crate::text::shell_word;
 
 /// It goes with the run, unless the build fails. Only its user can read it, since a build may write a login there.
-pub(super) struct WorkFolder(Scratch);
+pub(super) struct WorkFolder<'a> {
+    scratch: Scratch,
+    _attempt: Attempt<'a>,
+}
 
-impl WorkFolder {
-    /// The caller holds the lock of `build`.
-    pub fn new(cx: &Context, build: Sha256) -> Result<Self> {
-        // A process that an earlier attempt left behind may still write to that one's path, so no attempt reuses it.
-        // The first attempt's path is the same on every machine, for builds that cannot keep it out of their result.
+/// Counts as stopped half-way, unless it gets to be dropped.
+struct Attempt<'a> {
+    cache: &'a Cache,
+    counter: Sha256,
+    /// How many earlier attempts at this build were stopped.
+    number: u32,
+}
+
+impl<'a> Attempt<'a> {
+    fn begin(cache: &'a Cache, build: Sha256) -> Result<Self> {
         let counter = key(&("attempts", build));
-        let earlier: u32 = cx.cache.recall(Area::Facts, counter).unwrap_or(0);
-        cx.cache.remember(Area::Facts, counter, &(earlier + 1))?;
+        let number: u32 = cache.recall(Area::Facts, counter).unwrap_or(0);
+        cache.remember(Area::Facts, counter, &(number + 1))?;
+        Ok(Self { cache, counter, number })
+    }
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        let _ = self.cache.remember(Area::Facts, self.counter, &self.number);
+    }
+}
+
+impl<'a> WorkFolder<'a> {
+    /// The caller holds the lock of `build`.
+    pub fn new(cx: &'a Context, build: Sha256) -> Result<Self> {
+        // A process of a stopped attempt may still write to that one's path, so it is not used again.
+        // Otherwise the path is the same every time, for builds that cannot keep it out of their result.
+        let this = Attempt::begin(&cx.cache, build)?;
+        let earlier = this.number;
         let attempt = |number: u32| key(&("attempt", build, number));
 
         let scratch = match place(cx, attempt(earlier)) {
@@ -34,16 +59,16 @@ impl WorkFolder {
             None => Scratch::new()?,
         };
         disk::set_mode(&scratch, 0o700)?;
-        Ok(Self(scratch))
+        Ok(Self { scratch, _attempt: this })
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.scratch
     }
 
     /// Leaves the folder for the user to enter.
     pub fn keep(self) {
-        self.0.keep();
+        self.scratch.keep();
     }
 }
 

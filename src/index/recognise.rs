@@ -51,7 +51,8 @@ pub fn adopt_all(folder: &mut OwnedFolder) {
     let manifest = Manifest::parse(text.as_bytes()).ok().filter(|manifest| crate::text::json(manifest) == text);
 
     let is_recorded = folder.recorded(FILE_NAME) == Some(&Content::File(Sha256::of(&text)));
-    let mut finder = Finder { folder, is_record_stale: manifest.is_some() && !is_recorded };
+    let has_no_checks = |manifest: &Manifest| manifest.files.iter().all(|file| file.test.checks.is_none());
+    let mut finder = Finder { folder, is_record_stale: !is_recorded && manifest.as_ref().is_some_and(has_no_checks) };
     if manifest.is_some() {
         finder.adopt(FILE_NAME, FILE_NAME, Sha256::of(&text));
     }

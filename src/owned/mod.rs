@@ -94,7 +94,12 @@ pub struct OwnedFolder<'a> {
 
 /// Waits until no other run writes to a folder.
 pub fn take_turn(report: &dyn crate::report::Report, folder: &Path) -> Turn {
-    Turn::take(folder, || report.step(&format!("waiting for another run that is using {}", folder.display())))
+    let shown = folder.display();
+    let turn = Turn::take(folder, || report.step(&format!("waiting for another run that is using {shown}")));
+    if !turn.is_held() && folder.is_dir() {
+        report.step(&format!("{shown} cannot be locked, so start no other run on it until this one has ended"));
+    }
+    turn
 }
 
 impl<'a> OwnedFolder<'a> {

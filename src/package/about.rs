@@ -27,8 +27,12 @@ pub struct About {
 impl About {
     pub fn new(recipe: &Recipe, node: &Node, staged: &Staged) -> Result<Self> {
         let (keys, fields) = (&node.keys, &staged.inherited.fields);
-        let summary =
-            keys.summary.as_deref().map(one_line).or(fields.get("Summary")).filter(|summary| !summary.is_empty());
+        let summary = keys
+            .summary
+            .as_deref()
+            .map(|summary| one_line(Redacted::text(summary).public()))
+            .or(fields.get("Summary"))
+            .filter(|summary| !summary.is_empty());
         let description = match &keys.readme {
             Some(name) => {
                 let kind = [(".md", "text/markdown"), (".rst", "text/x-rst")]

@@ -89,6 +89,10 @@ impl Contents<'_> {
             node.is_toolkit() || binary::all(tree).any(|(name, _)| libraries::is_toolkit(path::name(name)));
         let external =
             self.needs.iter().filter(|needed| matches!(needed.supplier, Supplier::External | Supplier::Nothing));
+        let [commands, gpu_commands] = [&node.keys.test, &node.keys.gpu_test]
+            .map(|commands| commands.iter().map(|command| Redacted::text(command)).collect::<Vec<_>>());
+        let without_login = commands.iter().chain(&gpu_commands).filter(|command| !command.is_restorable());
+
         Artifact {
             file,
             sha256: written.sha256,
@@ -111,8 +115,9 @@ impl Contents<'_> {
             needs_nvidia_license: holds_toolkit && !self.about.accepts_nvidia_license,
             record: None,
             test: Test {
-                commands: node.keys.test.iter().map(|command| Redacted::text(command)).collect(),
-                gpu_commands: node.keys.gpu_test.iter().map(|command| Redacted::text(command)).collect(),
+                without_login: without_login.map(ToString::to_string).collect(),
+                commands,
+                gpu_commands,
                 external: external.map(|needed| needed.library.clone()).collect(),
                 ..Test::default()
             },

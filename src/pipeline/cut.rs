@@ -8,12 +8,13 @@ use serde::Serialize;
 use super::prepare::Stager;
 use super::{Options, pack, release};
 use crate::context::Context;
+use crate::digest::Sha256;
 use crate::disk;
 use crate::error::{Problem, Result, distinct};
 use crate::index::install::{self, Home, Install};
 use crate::lock::Lock;
-use crate::manifest::Manifest;
-use crate::owned::Policy;
+use crate::manifest::{FILE_NAME, Manifest};
+use crate::owned::{Content, Policy};
 use crate::package::{Folders, Made};
 use crate::plan::Plan;
 use crate::recipe::Recipe;
@@ -229,12 +230,13 @@ pub fn test(options: &Options, folder: &Path) -> Result<Outcome> {
         return Ok(Outcome { steps, dry_run: true, ..Outcome::new(manifest, Some(&folder))? });
     }
 
+    // It has been read as a manifest of ours, however it was saved.
+    let mut owned = index::folder::take(&cx, &folder, options.policy())?;
+    owned.adopt(FILE_NAME, FILE_NAME, Content::File(Sha256::of_file(&folder.join(FILE_NAME))?));
+
     let resolver = recipe.as_ref().map(|recipe| options.resolver(&cx, recipe)).transpose()?;
     let recipe_folder = recipe.as_ref().map_or(disk::absolute(".".as_ref()), |recipe| recipe.folder.clone());
     let tested = test_all(&cx, &folder, &mut manifest, recipe.as_ref().zip(resolver.as_ref()), &recipe_folder);
-
-    // It has been read as a manifest of ours, however it was saved.
-    let policy = Policy { overwrite: true, ..options.policy() };
-    index::folder::write_manifest(&mut index::folder::take(&cx, &folder, policy)?, &manifest)?;
+    index::folder::write_manifest(&mut owned, &manifest)?;
     tested.and_then(|()| Outcome::new(manifest, Some(&folder)))
 }

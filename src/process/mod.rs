@@ -157,7 +157,8 @@ impl Program {
         })
     }
 
-    /// Runs it to its end. With `patience`, it is killed once it has done nothing for that long.
+    /// Runs it to its end. With `patience`, it is a client of the network: it is killed once it has done nothing for
+    /// that long, and its helpers end with it.
     pub fn finish(mut self, patience: Option<Duration>) -> Result<Finished> {
         let command_line = self.command_line();
         let name = disk::file_name(self.command.get_program().as_ref());
@@ -166,10 +167,14 @@ impl Program {
 
         let output = match patience {
             None => child.wait_with_output()?,
-            Some(patience) => output::unless_stalled(child, &listed, patience)?.ok_or_else(|| {
-                let why = format!("{name} got no answer for {patience:?}");
-                problem!("`{command_line}` stalled").detail(why).of_kind(Kind::Unreachable)
-            })?,
+            Some(patience) => {
+                let output = output::unless_stalled(child, &listed, patience);
+                listed.end();
+                output?.ok_or_else(|| {
+                    let why = format!("{name} got no answer for {patience:?}");
+                    problem!("`{command_line}` stalled").detail(why).of_kind(Kind::Unreachable)
+                })?
+            }
         };
         Ok(Finished {
             status: output.status,

@@ -43,7 +43,7 @@ impl LogCopy {
     }
 }
 
-/// Waits for a child. `None` if its family moved no byte and did no work for `patience`, and has been killed.
+/// Waits for a child. `None` if its family moved no byte and did no work for `patience`.
 pub fn unless_stalled(child: Child, listed: &Listed, patience: Duration) -> Result<Option<Output>> {
     let ended = detached(move || child.wait_with_output());
     let interval = (patience / 4).max(Duration::from_millis(50));
@@ -61,7 +61,6 @@ pub fn unless_stalled(child: Child, listed: &Listed, patience: Duration) -> Resu
         if now.is_none_or(|now| has_worked(before, now, interval)) {
             last_sign = Instant::now();
         } else if last_sign.elapsed() >= patience {
-            listed.end();
             return Ok(None);
         }
         before = now.unwrap_or_default();

@@ -93,7 +93,10 @@ pub fn manifests_of(github: &GitHub, release: &Release, assets: &[Asset]) -> Res
 /// Object stores answer "forbidden" for a page that is not there. That is believed only of a project which the
 /// index's own root, being readable, does not list.
 pub fn is_unlisted_project(page: &Address) -> Result<bool> {
-    let Some((root, _)) = page.follow("..") else { return Ok(false) };
+    page.follow("..").map_or(Ok(false), |(root, _)| is_unlisted_at(root, page))
+}
+
+fn is_unlisted_at(root: Address, page: &Address) -> Result<bool> {
     let listing = match root.accepting(INDEX_TYPES).page() {
         Ok(Some(listing)) => String::from_utf8_lossy(&listing.body).into_owned(),
         Err(problem) if problem.kind == Kind::Unreachable => return Err(problem),
@@ -107,8 +110,11 @@ pub fn is_unlisted_project(page: &Address) -> Result<bool> {
 /// A project's page of a simple index. `None` if the index does not have the project.
 fn project_page(index: &Address, name: &str) -> Result<Option<Page>> {
     let page = index.below(&format!("{name}/"));
+    // The address may itself be a page of links.
+    let is_unlisted = || -> Result<bool> { Ok(is_unlisted_project(&page)? || is_unlisted_at(index.clone(), &page)?) };
+
     match page.clone().accepting(INDEX_TYPES).page() {
-        Err(problem) if problem.kind == Kind::Forbidden && is_unlisted_project(&page)? => Ok(None),
+        Err(problem) if problem.kind == Kind::Forbidden && is_unlisted()? => Ok(None),
         page => page,
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use super::requirement::Requirement;
 use super::store::{self, Fetched};
@@ -53,7 +54,10 @@ pub fn run(mut command: impl FnMut() -> Result<Program>) -> Result<String> {
 
         // The variables reach the pip that installs a source archive's build requirements too.
         let pip = command()?.set("PIP_TIMEOUT", &patience).set("PIP_DEFAULT_TIMEOUT", &patience);
-        let finished = pip.args(["--timeout", &patience, "--retries", "0", "--log"]).arg(&log).finish(None)?;
+        let pip = pip.args(["--timeout", &patience, "--retries", "0", "--log"]).arg(&log);
+
+        // pip's own timeout comes first, since it names the server. Ours is for the git that pip may run.
+        let finished = pip.finish(Some(net::patience() * 2 + Duration::from_secs(1)))?;
 
         check_indexes(&String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()))?;
         client::answer(finished)
@@ -62,7 +66,11 @@ pub fn run(mut command: impl FnMut() -> Result<Program>) -> Result<String> {
 
 /// Fails if pip has skipped a page for any reason but that it is not there.
 fn check_indexes(log: &str) -> Result<()> {
-    for skipped in regex!(r"Could not fetch URL (\S+): (.*) - skipping").captures_iter(log) {
+    let unread = regex!(r"Could not fetch URL (\S+): (.*) - skipping").captures_iter(log);
+    let unreadable =
+        regex!(r"Skipping page (\S+) because (the \w+ request got Content-Type: \S+)\.").captures_iter(log);
+
+    for skipped in unread.chain(unreadable) {
         let page = Address::parse(&Redacted::address(&skipped[1]))?;
         let status = regex!(r"^(\d{3}) (?:Client|Server) Error").captures(&skipped[2]);
         // pip's log hides a login, and with one, "forbidden" means just that.

@@ -2,7 +2,8 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::is_distinctive;
+use super::{is_distinctive, variables};
+use crate::digest::Sha256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caution {
@@ -52,9 +53,12 @@ pub fn split_all(text: &str, caution: Caution) -> Parts {
     Parts { public: public.into_owned(), secrets }
 }
 
-fn names_a_secret(parameter: &str) -> bool {
-    regex!(r"(?i)token|secret|passw|^pass$|pwd|sig(nature)?$|credential|^auth(orization)?$|key(id)?$|^jwt$")
-        .is_match(parameter)
+fn is_secret(parameter: &str, value: &str, caution: Caution) -> bool {
+    let surely = regex!(
+        r"(?i)token($|[^a-z])|secret|passw|^pass$|pwd|signature$|credential|^auth(orization)?$|^jwt$|(api|access).?key"
+    );
+    let perhaps = regex!(r"(?i)sig$|key(id)?$").is_match(parameter);
+    surely.is_match(parameter) || (perhaps && (caution != Caution::Quoted || is_distinctive(value)))
 }
 
 /// `$TOKEN` in a script names a secret, and is none.
@@ -101,7 +105,10 @@ impl Parts {
             return;
         }
         let address = self.public.clone();
-        if let Some(found) = regex!(r"^(https?://[^?#]*?)/t/([\w-]{8,})(/.*)$").captures(&address) {
+        let Some(found) = regex!(r"^(https?://[^?#]*?)/t/([\w-]{8,})(/.*)$").captures(&address) else { return };
+
+        // Discourse, and so NVIDIA's forum, names a topic `/t/TITLE/NUMBER`.
+        if !regex!(r"^/\d+\b($|[^\w-])").is_match(&found[3]) {
             self.remember(&found[2]);
             self.public = format!("{}{}", &found[1], &found[3]);
         }
@@ -115,10 +122,13 @@ impl Parts {
         let mut kept = Vec::new();
         for pair in query.split('&') {
             let (name, value) = pair.split_once('=').unwrap_or(("", pair));
-            if names_a_secret(name) && !is_reference(value) {
+            if !is_reference(value) && (is_secret(name, value, caution) || variables::is_token(value)) {
                 self.remember(value);
             } else if caution == Caution::Quoted || value.len() < LONG_VALUE {
-                kept.push(pair);
+                kept.push(pair.to_string());
+            } else {
+                // Two addresses that differ only here must stay two requests in a lock.
+                kept.push(pair.replace(value, &format!("~{}", Sha256::of(value).short(6))));
             }
         }
 
@@ -141,11 +151,20 @@ mod tests {
             ("me:pw@host.example/a", "host.example/a"),
             ("ssh://git@host.example/a.git", "ssh://host.example/a.git"),
             ("https://host.example/t/ab-12345678/channel", "https://host.example/channel"),
-            ("https://host.example/a.tgz?ref=v1&token=x&k=0123456789ab", "https://host.example/a.tgz?ref=v1"),
+            ("https://host.example/a.tgz?ref=v1&token=x&key=y", "https://host.example/a.tgz?ref=v1"),
             ("https://host.example/a?X-Amz-Signature=1#sha256=2", "https://host.example/a#sha256=2"),
         ] {
             assert_eq!(split(address, Caution::Fetched).public, public);
         }
+    }
+
+    #[test]
+    fn long_values_of_a_query_are_hidden_and_still_told_apart() {
+        let public = |value: &str| split(&format!("https://host.example/?k={value}"), Caution::Fetched).public;
+        let hidden = public("nightly-builds");
+
+        assert!(!hidden.contains("nightly") && hidden != public("release-builds"));
+        assert_eq!(split(&hidden, Caution::Fetched).public, hidden);
     }
 
     #[test]
@@ -167,7 +186,11 @@ mod tests {
     fn text_keeps_its_meaning() {
         let harmless = "git clone ssh://git@a.example/b; curl 'https://me:$PW@a.example/?id=0123456789abcdef'";
         assert_eq!(split_all(harmless, Caution::Quoted).public, harmless);
-        assert_eq!(split_all(harmless, Caution::Shown).public, harmless.replace("?id=0123456789abcdef", ""));
+
+        for link in ["https://a.example/t/pytorch-for-jetson/72048", "https://a.example/?projectKey=FOO&tokenizer=bert"]
+        {
+            assert_eq!(split_all(link, Caution::Quoted).public, link);
+        }
 
         let said = "cannot reach 'https://me:pw@a.example/b?access_token=1' (https://0123456789abcdef@a.example)";
         let parts = split_all(said, Caution::Quoted);

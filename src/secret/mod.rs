@@ -42,6 +42,9 @@ pub struct Redacted {
     whole: Secret,
 }
 
+/// Gives a value of the recipe with its secrets, or without them.
+pub type FillIn = fn(&str) -> String;
+
 impl Redacted {
     /// An address that we fetch from, a channel's name or a folder.
     pub fn address(written: &str) -> Self {
@@ -55,6 +58,12 @@ impl Redacted {
         let whole = variables::fill_in(written);
         let parts = address::split_all(&whole, Caution::Quoted);
         Self::new(whole, parts)
+    }
+
+    /// Text in which values are quoted or escaped, after which a secret could not be told by its looks.
+    pub fn composed(compose: impl Fn(FillIn) -> String) -> Self {
+        let whole = compose(|value| Self::text(value).whole.0);
+        Self { public: compose(|value| Self::text(value).public), whole: Secret(whole) }
     }
 
     fn new(whole: String, parts: address::Parts) -> Self {
@@ -72,6 +81,11 @@ impl Redacted {
 
     pub fn holds_secret(&self) -> bool {
         self.public != self.whole.0
+    }
+
+    /// Whether its public form gives it back, where the same variables are set.
+    pub fn is_restorable(&self) -> bool {
+        variables::fill_in(&self.public) == self.whole.0
     }
 }
 
@@ -104,8 +118,11 @@ fn known() -> MutexGuard<'static, BTreeSet<String>> {
 /// Whether a value is so unlike a word that it is a secret wherever it stands.
 /// A password such as `postgres` is hidden only inside an address.
 fn is_distinctive(value: &str) -> bool {
-    let mixes = value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
-    value.len() >= 16 || (value.len() >= 8 && mixes)
+    value.len() >= 16 || is_mixed(value)
+}
+
+fn is_mixed(value: &str) -> bool {
+    value.len() >= 8 && value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic)
 }
 
 /// The known secrets that stand in any of these texts.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use super::address::{self, Caution};
-use super::{is_distinctive, known};
+use super::{is_distinctive, is_mixed, known};
 
 /// The tokens that we publish with. No child gets them, and no template reads them.
 pub const RESERVED: [&str; 6] = [
@@ -56,7 +56,17 @@ fn names_a_token(name: &str) -> bool {
 /// The tokens of the environment, and the secret parts of its addresses, such as a proxy's password.
 pub(super) fn secrets() -> BTreeSet<String> {
     let in_addresses = ENVIRONMENT.values().flat_map(|value| address::split_all(value, Caution::Quoted).secrets);
-    TOKENS.iter().map(|(_, value)| value.to_string()).chain(in_addresses).collect()
+    TOKENS.iter().flat_map(|(_, value)| with_pieces(value)).chain(in_addresses).collect()
+}
+
+/// Output is read line by line, so a secret of several lines, such as a private key, is also known by its words.
+fn with_pieces(value: &str) -> Vec<String> {
+    let pieces = value.split_whitespace().filter(|word| value.contains('\n') && is_mixed(word));
+    pieces.chain([value]).map(String::from).collect()
+}
+
+pub(super) fn is_token(value: &str) -> bool {
+    ENVIRONMENT.iter().any(|(name, own)| own.trim() == value && names_a_token(name))
 }
 
 /// A variable's value, if it is a token, holds one, or is an address with a login.
@@ -80,7 +90,7 @@ pub fn withhold<'a>(rendered: &str, used: impl Iterator<Item = &'a str>) -> Stri
     let mut text = rendered.to_string();
     for (name, value) in secret {
         if names_a_token(name) {
-            known().insert(value.into());
+            known().extend(with_pieces(value));
         }
         text = text.replace(value, &reference(name));
     }

@@ -7,6 +7,7 @@ use super::Trial;
 use super::install::Site;
 use crate::binary;
 use crate::error::{Result, distinct, list};
+use crate::manifest::Artifact;
 use crate::platform::libraries;
 use crate::tree::{Tree, path};
 
@@ -58,9 +59,14 @@ impl<'a> Blame<'a> {
 
     /// Whether the install has brought a library, through any dependency however indirect.
     pub fn is_installed(&self, library: &str) -> Result<bool> {
-        let is_it =
-            |name: &String| path::name(name) == path::name(library) && path::name(path::parent(name)) != "stubs";
-        Ok(self.installed()?.keys().any(is_it))
+        let tree = self.installed()?;
+        let has_name =
+            |name: &&String| path::name(name) == path::name(library) && path::name(path::parent(name)) != "stubs";
+        let is_binary = |name: &String| {
+            let real = tree.follow(name).unwrap_or_default();
+            tree.file(&real).is_some_and(|file| binary::of(&real, file).is_some())
+        };
+        Ok(tree.keys().filter(has_name).any(is_binary))
     }
 
     /// Whether any installed program or library could be the host that a symbol comes from.
@@ -103,7 +109,22 @@ impl<'a> Blame<'a> {
     }
 }
 
-fn missing_libraries(said: &str) -> Vec<&str> {
+/// What a failed command says that this machine lacks, if the packages are known to need it of the machine.
+/// Many programs warn of a missing driver and go on, so a mention alone is no excuse.
+pub fn lacked_by_machine(files: &[&Artifact], said: &str) -> Option<String> {
+    let external = files.iter().flat_map(|file| &file.test.external);
+    let missing = missing_libraries(said);
+    let lacked =
+        distinct(external.filter(|library| missing.iter().any(|name| path::name(name) == path::name(library))));
+    if !lacked.is_empty() {
+        return Some(format!("this machine lacks {}", list(lacked)));
+    }
+
+    let too_old = regex!(r"version `((?:GLIBC|GLIBCXX|CXXABI)_[\w.]+)' not found").captures(said)?;
+    Some(format!("this machine lacks {}", &too_old[1]))
+}
+
+pub fn missing_libraries(said: &str) -> Vec<&str> {
     let signs = regex!(r#"([^\s:'"]+): cannot open shared object|(\S+) => not found|Library not loaded: '?([^\s']+)"#);
     distinct(signs.captures_iter(said).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str())))
 }

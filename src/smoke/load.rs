@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::Trial;
-use super::blame::{Blame, Cause, undefined_symbols};
+use super::blame::{Blame, Cause, missing_libraries, undefined_symbols};
 use super::install::Site;
 use super::probe::{Action, Loaded, Probe};
+use crate::binary::{self, Kind};
 use crate::disk;
 use crate::error::{Problem, Result, some_of};
 use crate::platform::Os;
 use crate::process::last_lines;
-use crate::tree::path;
+use crate::tree::{Blob, File, path};
 
 const SUPPLY_HELP: &str =
     "add its package to `depends`, copy it in with `bundle`, or list it under `external` if users' machines have it";
@@ -47,7 +48,8 @@ impl Loading<'_> {
             self.load_plugin(plugin)?;
         }
         for file in &checks.false_modules {
-            self.gaps.push(format!("{} is named like a module, but has no PyInit function", path::name(file)));
+            self.gaps
+                .push(format!("{} is named like a module, but has no PyInit function of that name", path::name(file)));
         }
 
         Problem::all(self.failures)?;
@@ -57,11 +59,28 @@ impl Loading<'_> {
     /// This machine may happen to have a library that a user's will not, so loading alone would not tell.
     fn check_suppliers(&mut self) -> Result<()> {
         for (library, user) in &self.trial.checks.unsupplied {
-            if !self.blame.is_the_machines(library) && !self.blame.is_installed(library)? {
+            if self.blame.is_the_machines(library) {
+                continue;
+            }
+            if !self.blame.is_installed(library)? {
                 self.failures.push(unsupplied(library, user));
+            } else if self.is_program(user) && self.misses(user, library)? {
+                self.gaps.push(format!("{library} is installed, but {} does not find it by itself", path::name(user)));
             }
         }
         Ok(())
+    }
+
+    fn is_program(&self, file: &str) -> bool {
+        let blob = Blob::of_file(&self.site.locate(file));
+        blob.is_ok_and(|blob| {
+            binary::of(file, &File::new(blob, true)).is_some_and(|binary| binary.kind == Kind::Program)
+        })
+    }
+
+    fn misses(&self, file: &str, library: &str) -> Result<bool> {
+        let traced = self.probe.trace(&self.site.locate(file))?;
+        Ok(matches!(traced, Some(Err(said)) if missing_libraries(&said).contains(&library)))
     }
 
     fn fail(&mut self, problem: Problem, said: &str, help: &str) {

@@ -9,19 +9,19 @@ mod probe;
 
 use std::path::{Path, PathBuf};
 
-use self::blame::{Blame, Cause};
+use self::blame::Blame;
 use self::emulator::Emulator;
 use self::install::Site;
 use self::load::Loading;
 use self::probe::{Loaded, Probe};
 use crate::context::Context;
 use crate::disk::{self, Scratch};
-use crate::error::{Problem, Result, distinct, some_of};
+use crate::error::{Problem, Result, distinct, list, some_of};
 use crate::manifest::{Artifact, Checks, Manifest, Status, Test};
 use crate::platform::{Os, Platform, Target};
 use crate::process::{self, Env, Program, last_lines};
 use crate::recipe::keys::Toolchain;
-use crate::secret::{Redacted, scrub};
+use crate::secret::{Redacted, scrub, variables};
 
 /// Conda's packages may set themselves up through activation scripts.
 const ACTIVATE: &str = r#"for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
@@ -156,7 +156,7 @@ impl Trial<'_> {
         let probe = Probe { trial: self, env: &env, python };
         let gaps = known_gap.into_iter().chain(site.caveat.clone()).collect();
         let mut gaps = Loading { trial: self, site: &site, blame: &blame, probe, gaps, failures: Vec::new() }.run()?;
-        gaps.extend(self.run_commands(&site, &env, &blame)?);
+        gaps.extend(self.run_commands(&site, &env)?);
 
         let gaps = distinct(gaps);
         if gaps.is_empty() {
@@ -167,7 +167,7 @@ impl Trial<'_> {
     }
 
     /// Returns what could not be run.
-    fn run_commands(&self, site: &Site, env: &Env, blame: &Blame) -> Result<Vec<String>> {
+    fn run_commands(&self, site: &Site, env: &Env) -> Result<Vec<String>> {
         let file = self.files[0];
         let mut commands: Vec<&Redacted> = file.test.commands.iter().collect();
         let mut gaps = Vec::new();
@@ -184,14 +184,24 @@ impl Trial<'_> {
                 gaps.push(format!("there is no Python for the target here, for `{shown}`"));
                 continue;
             }
+            let mut unset = variables::withheld_in(command.expose());
+            unset.retain(|name| process::variable(name).is_none());
+            if !unset.is_empty() {
+                gaps.push(format!("`{shown}` needs {} in the environment", list(unset)));
+                continue;
+            }
+
             let program = Program::script(&format!("{activate}{}", command.expose())).only(env);
             let Err(said) = self.run_logged(program)? else { continue };
 
-            let Cause::Machine(why) = blame.cause(&said)? else {
+            if let Some(why) = blame::lacked_by_machine(&self.files, &said) {
+                gaps.push(why);
+            } else if !command.holds_secret() && file.test.without_login.iter().any(|text| text == command.public()) {
+                gaps.push(format!("`{shown}` needs its login, which a manifest does not hold"));
+            } else {
                 let problem = problem!("the test `{shown}` failed").detail(last_lines(&said, 20));
                 return Err(problem.help("nothing was published; fix the package or its `test`"));
-            };
-            gaps.push(why);
+            }
         }
         Ok(gaps)
     }
