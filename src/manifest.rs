@@ -129,6 +129,8 @@ pub struct Checks {
     pub false_modules: Vec<String>,
     /// The other shared libraries, which may need symbols of a host.
     pub plugins: Vec<String>,
+    /// Programs that the loader links. They are not run.
+    pub programs: Vec<String>,
     /// What `test-skip` leaves out.
     pub skipped: Vec<String>,
     /// The part of `external` that the recipe declares.

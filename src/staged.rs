@@ -19,6 +19,8 @@ pub struct Origin {
     pub shared: Vec<(String, String)>,
     /// Prefixes that are gone once the package is made. Each list pairs a prefix with its folder in the tree.
     pub gone: Vec<(String, String)>,
+    /// The names of the binaries in which a source's conda package has conda replace its prefix.
+    pub patched_by_conda: Vec<String>,
     pub moves: crate::rules::Moves,
 }
 

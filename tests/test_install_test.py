@@ -208,3 +208,34 @@ def test_a_module_under_another_name_than_its_own_does_not_pass(project):
     project.one()
 
     assert result(project) == ("partial", "_x.so is named like a module, but has no PyInit function of that name")
+
+
+def test_a_program_that_cannot_start_does_not_pass(project):
+    project.library("stage/lib", "foo")
+    project.tool("stage/bin/tool", "foo", "-Lstage/lib -lfoo")
+    project.one("relocate = false")
+    assert result(project) == ("partial", "tool does not find libfoo.so.1 by itself")
+
+    project.cc((project.dir / "stage/lib/libfoo.so.1").resolve(), "int other;", "-shared -Wl,-soname,libfoo.so.1")
+    project.one()
+    assert result(project, "--format=wheel", "--format=conda", status=1) == ("failed", "tool cannot start")
+
+
+EXTRA = "Provides-Extra: fast\nRequires-Dist: absent; extra == 'fast'"
+
+
+@pytest.mark.parametrize(
+    "metadata, start, status", [("", "", "failed"), (EXTRA, "", "partial"), (EXTRA, "from . import _m", "failed")]
+)
+def test_only_a_module_that_the_project_works_without_may_need_an_extra(project, metadata, start, status):
+    module(project, "foo/_m", 'if (!PyImport_ImportModule("absent")) return NULL')
+    make_wheel(project.dir / "wheels", "foo", files={"foo/__init__.py": start}, metadata=metadata)
+    project.recipe('[package.foo]\nsource = ["stage", "wheels/*.whl"]')
+
+    assert result(project, status=int(status == "failed"))[0] == status
+
+
+def test_a_skip_that_matches_nothing_is_named(libfoo):
+    libfoo.one("test-skip = 'nosuch'")
+
+    assert "`nosuch` of `test-skip` matches no file" in libfoo.run("build")

@@ -350,3 +350,11 @@ def test_an_edited_manifest_and_a_file_named_like_our_record_are_the_users(proje
 
     mine = project.write("dist/.l4trelease-files.json", "mine")
     assert "is no record of ours" in project.run("test", "dist", status=1) and mine.read_text() == "mine"
+
+
+def test_a_users_wheel_that_pip_could_take_for_ours_is_named(project):
+    mine = make_wheel(project.dist, "foo")
+    project.library("stage/lib", "foo")
+    project.one()
+
+    assert f"pip may take {mine.name}" in project.run("build")

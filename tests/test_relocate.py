@@ -175,6 +175,9 @@ def test_a_binarys_prefix_is_replaced_only_when_asked(project):
     longest = "e" * (254 - len(str(project.dir)))
     assert project.sh(f"{project.conda('foo', longest)}/bin/where") == f"{project.dir}/{longest}/share"
 
+    project.recipe('[package.again]\nsource = "dist/*.conda"')
+    assert "only conda fills in is compiled into bin/where" in project.run("build", "--out=again")
+
 
 def test_a_prefix_too_short_to_replace_in_a_binary_is_refused(project):
     project.cc("stage/bin/where", '#include <stdio.h>\nint main(void) { puts("/opt/short/share"); }')

@@ -57,7 +57,7 @@ pub fn of(package: &Package, test: &Test, scope: &Scope) -> Result<Checks> {
         // In a wheel, a link may have become a copy.
         let is_copy = !seen.insert(package.tree.file(name).map(|file| Arc::as_ptr(&file.blob)));
         let is_out_of_scope = scope.only_listed && matches!(role, Role::Plugin | Role::FalseModule | Role::Program);
-        if is_out_of_scope || (is_copy && role == Role::Plugin) {
+        if is_out_of_scope || (is_copy && matches!(role, Role::Plugin | Role::Program)) {
             continue;
         }
 
@@ -76,17 +76,29 @@ pub fn of(package: &Package, test: &Test, scope: &Scope) -> Result<Checks> {
             Role::LooseModule => checks.loose_modules.push(stored),
             Role::FalseModule => checks.false_modules.push(stored),
             Role::Plugin => checks.plugins.push(stored),
+            Role::Program if binary.dynamic.is_some() && !binary.needed.is_empty() => checks.programs.push(stored),
             Role::Listed | Role::Program => {}
         }
     }
     Ok(checks)
 }
 
-/// A pattern may give a file's path in the prefix or in `site-packages/`, its name, or its module's name.
+/// The patterns of `test-skip` that match none of a staged tree's files.
+pub fn idle_patterns(skip: &[String], staged: &Tree) -> Result<Vec<String>> {
+    let mut idle = Pattern::all(skip)?;
+    idle.retain(|pattern| !staged.keys().any(|name| is_skipped(std::slice::from_ref(pattern), name)));
+    Ok(idle.into_iter().map(|pattern| pattern.written).collect())
+}
+
+/// A pattern may give a file's path in the prefix or in `site-packages/`, its name, or the name of its
+/// module or of a package above that.
 fn is_skipped(patterns: &[Pattern], staged: &str) -> bool {
     let from_site = path::below(staged, SITE).unwrap_or(staged);
     let module = path::join(path::parent(from_site), stem(from_site));
-    let names = [staged, from_site, path::name(staged), &module, &module.replace('/', ".")];
+    let dotted = path::ancestors(&module).map(|name| name.replace('/', "."));
+
+    let names: Vec<String> =
+        [staged, from_site, path::name(staged), &module].map(String::from).into_iter().chain(dotted).collect();
     patterns.iter().any(|pattern| names.iter().any(|name| pattern.matches(name)))
 }
 
@@ -164,6 +176,7 @@ mod tests {
         {
             assert!(skips(pattern), "{pattern}");
         }
+        assert!(is_skipped(&Pattern::all(&["foo.tests".into()]).unwrap(), "site-packages/foo/tests/_a.so"));
         assert!(!skips("foo/_other*") && !skips("foo._option"));
     }
 }

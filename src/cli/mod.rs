@@ -13,6 +13,7 @@ use crate::pipeline::{self, Options, consume, edit, inspect, preview, release};
 use crate::plan::Choices;
 use crate::platform::Target;
 use crate::publish::checks::Allowances;
+use crate::report::Report;
 use crate::timestamp::Timestamp;
 use crate::ui::Ui;
 
@@ -23,6 +24,10 @@ pub fn main() -> ExitCode {
     };
     crate::cleanup::handle_interrupts();
     let ui = Ui::new(shared.json);
+    if shared.dry_run {
+        ui.step("this is a dry run: nothing is written, whatever the result says");
+    }
+
     match options(&command, shared, &ui).and_then(|options| run(command, &options, &ui)) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,

@@ -90,6 +90,7 @@ pub fn move_in(
 ) -> Result<()> {
     let out = folder.root().to_path_buf();
     let all = list_packages(cx, &out, manifest)?;
+    warn_of_rivals(cx, &out, manifest, &all);
     let path_of = |name: &String| paths.get(name).cloned().unwrap_or_else(|| out.join(name));
 
     let packages: Entries = manifest
@@ -126,6 +127,21 @@ pub fn move_in(
     // A hard link changes a file's ctime, so the hashes are noted only now.
     let mut earlier = all.iter().filter(|(file, _)| !paths.contains_key(*file));
     earlier.try_for_each(|(file, listed)| cx.cache.vouch(&out.join(file), listed.sha256))
+}
+
+/// pip picks among the wheels of one version by their tags, so it may pass over the one that was tested.
+fn warn_of_rivals(cx: &Context, out: &Path, manifest: &Manifest, all: &BTreeMap<String, Listed>) {
+    let release_of = |file: &str| file.split('-').take(2).collect::<Vec<_>>().join("-").to_lowercase();
+    let own = manifest.files.iter().filter(|file| file.format == Format::Wheel);
+    let releases: Vec<String> = own.map(|file| release_of(&file.file)).collect();
+
+    let is_other = |name: &&String| !manifest.files.iter().any(|file| file.file == **name);
+    let rivals =
+        all.keys().filter(is_other).filter(|name| name.ends_with(".whl") && releases.contains(&release_of(name)));
+    for rival in rivals.filter(|name| !metadata::is_made_by_us(&out.join(name))) {
+        let problem = problem!("pip may take {rival} from this folder's index in place of ours");
+        cx.report.warn(&problem.help("move it out of the output folder, or name another with --out"));
+    }
 }
 
 /// A hard link changes a file's ctime, and the tests make more of them. So the hashes are noted again after those.

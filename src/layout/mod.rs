@@ -15,7 +15,8 @@ fn is_standard_module(name: &str) -> bool {
         r"(?x)^( array | ast | base64 | bz2 | cmd | code | copy | crypt | csv | ctypes | curses | dbm | gettext | gzip | html
         | http | io | json | logging | lzma | math | mmap | os | platform | queue | random | re | readline | resource
         | select | signal | site | socket | sqlite3 | ssl | string | struct | sys | test | time | token | trace | types
-        | uuid | xml | zlib )$"
+        | uuid | xml | zlib
+        | atexit | errno | faulthandler | gc | itertools | marshal | posix | pwd )$"
     )
     .is_match(name)
 }

@@ -302,9 +302,12 @@ impl<'a> Surveyor<'a, '_> {
     fn finish(self) -> Result<Survey<'a>> {
         let root = self.folder.root.display();
         let files = (!self.foreign_files.is_empty()).then(|| {
-            problem!("{root} holds {}, which we did not write", some_of(&self.foreign_files, MOST_NAMED))
-                .detail("nothing was written")
-                .help("name another folder, move what is in the way, or pass --overwrite to replace it")
+            problem!(
+                "{root} holds {}, which we did not write, or which has been changed since",
+                some_of(&self.foreign_files, MOST_NAMED)
+            )
+            .detail("nothing was written")
+            .help("name another folder, move what is in the way, or pass --overwrite to replace it")
         });
         let folders = (!self.foreign_folders.is_empty()).then(|| {
             problem!("{root} holds the folder {}, where a file is to go", some_of(&self.foreign_folders, MOST_NAMED))

@@ -180,6 +180,15 @@ impl Stager<'_> {
         staged.slimmed = if node.keys.cuda.slim { cuda::slim(&mut staged.tree, node) } else { 0 };
         staged.placeholders.retain(|name, _| staged.tree.contains_key(name));
         text::mark_binaries(&mut staged, node).map_err(node.blame("replace-prefix"))?;
+        if let (true, Some(lost)) = (node.packed, text::lost_placeholders(&staged)) {
+            cx.report.warn(&lost.within(&node.name));
+        }
+        for pattern in audit::checks::idle_patterns(&node.keys.test_skip, &staged.tree)? {
+            let idle = problem!("`{pattern}` of `test-skip` matches no file of {node}");
+            cx.report.warn(
+                &idle.help("give a file's path or name, or a module's name").near(node.at.near("test-skip").place()),
+            );
+        }
         staged.abi = python::abi(&staged, node)?;
         Ok(staged)
     }

@@ -108,6 +108,13 @@ fn update_site(options: &Options, github: &GitHub, coming: Option<&Manifest>, po
     let Some(folder) = &options.site else { return Ok(()) };
     let private = github.access()?.private;
 
+    if !policy.dry_run && index::recognise::is_output_folder(folder) {
+        let problem = problem!("{} is an output folder, whose indexes now lead to the releases", folder.display());
+        options
+            .report
+            .warn(&problem.help("give the site a folder of its own; `build` writes this one's indexes again"));
+    }
+
     // The releases are read once the folder is ours, so that a slower run cannot put an older site back.
     let cx = options.context_without_cache()?;
     let mut site = index::folder::take(&cx, folder, policy)?;

@@ -175,6 +175,19 @@ pub fn mark_binaries(staged: &mut Staged, node: &Node) -> Result<()> {
     Ok(())
 }
 
+/// Names the binaries that worked only because conda gave them their real prefix, and that now get none.
+pub fn lost_placeholders(staged: &Staged) -> Option<Problem> {
+    let was_patched = |name: &str| staged.origin.patched_by_conda.iter().any(|own| own == path::name(name));
+    let files = staged.tree.files().map(|(name, _)| name);
+    let lost: Vec<&str> = files.filter(|name| was_patched(name) && !staged.placeholders.contains_key(*name)).collect();
+
+    (!lost.is_empty()).then(|| {
+        problem!("a prefix that only conda fills in is compiled into {}", crate::error::some_of(lost, 3))
+            .detail("whatever they look up there, such as data or settings, will not be found")
+            .help("list them under `replace-prefix` for a conda package; in a wheel, they need another way to find it")
+    })
+}
+
 fn first_held<'a>(blob: &Blob, prefixes: &'a [String]) -> Result<Option<&'a String>> {
     for prefix in prefixes {
         if !blob.find_all(prefix.as_bytes())?.is_empty() {

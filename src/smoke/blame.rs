@@ -69,6 +69,12 @@ impl<'a> Blame<'a> {
         Ok(tree.keys().filter(has_name).any(is_binary))
     }
 
+    /// Whether a Python module lies somewhere in the install, as one does that a package puts on the path itself.
+    pub fn holds_module(&self, module: &str) -> Result<bool> {
+        let marker = format!("/{module}/__init__.py");
+        Ok(self.installed()?.keys().any(|name| name.ends_with(&marker) && !name.contains("/pip/")))
+    }
+
     /// Whether any installed program or library could be the host that a symbol comes from.
     pub fn is_exported(&self, symbol: &str) -> Result<bool> {
         if self.exported.get().is_none() {
@@ -124,7 +130,7 @@ pub fn lacked_by_machine(files: &[&Artifact], said: &str) -> Option<String> {
     Some(format!("this machine lacks {}", &too_old[1]))
 }
 
-pub fn missing_libraries(said: &str) -> Vec<&str> {
+fn missing_libraries(said: &str) -> Vec<&str> {
     let signs = regex!(r#"([^\s:'"]+): cannot open shared object|(\S+) => not found|Library not loaded: '?([^\s']+)"#);
     distinct(signs.captures_iter(said).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str())))
 }

@@ -113,7 +113,7 @@ impl Trial<'_> {
             let install = || {
                 // A failed attempt may have installed a namesake.
                 let again = std::mem::replace(&mut is_retry, true).then_some("--force-reinstall");
-                Ok(pip()?.args(&arguments).args(again).unset("PYTHONPATH"))
+                Ok(pip()?.args(&arguments).args(again).unset("PYTHONPATH").set("PIP_NO_DEPS", "0"))
             };
             pip::run(install).map_err(|failure| refused("pip", failure))?;
             site.variables.push(("VIRTUAL_ENV".into(), disk::text(&folder)));

@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::Trial;
-use super::blame::{Blame, Cause, missing_libraries, undefined_symbols};
+use super::blame::{Blame, Cause, undefined_symbols};
 use super::install::Site;
 use super::probe::{Action, Loaded, Probe};
-use crate::binary::{self, Kind};
 use crate::disk;
 use crate::error::{Problem, Result, some_of};
 use crate::platform::Os;
 use crate::process::last_lines;
-use crate::tree::{Blob, File, path};
+use crate::tree::path;
 
 const SUPPLY_HELP: &str =
     "add its package to `depends`, copy it in with `bundle`, or list it under `external` if users' machines have it";
@@ -47,6 +46,9 @@ impl Loading<'_> {
         for plugin in checks.plugins.iter().chain(&checks.false_modules) {
             self.load_plugin(plugin)?;
         }
+        for program in &checks.programs {
+            self.link_program(program)?;
+        }
         for file in &checks.false_modules {
             self.gaps
                 .push(format!("{} is named like a module, but has no PyInit function of that name", path::name(file)));
@@ -59,28 +61,11 @@ impl Loading<'_> {
     /// This machine may happen to have a library that a user's will not, so loading alone would not tell.
     fn check_suppliers(&mut self) -> Result<()> {
         for (library, user) in &self.trial.checks.unsupplied {
-            if self.blame.is_the_machines(library) {
-                continue;
-            }
-            if !self.blame.is_installed(library)? {
+            if !self.blame.is_the_machines(library) && !self.blame.is_installed(library)? {
                 self.failures.push(unsupplied(library, user));
-            } else if self.is_program(user) && self.misses(user, library)? {
-                self.gaps.push(format!("{library} is installed, but {} does not find it by itself", path::name(user)));
             }
         }
         Ok(())
-    }
-
-    fn is_program(&self, file: &str) -> bool {
-        let blob = Blob::of_file(&self.site.locate(file));
-        blob.is_ok_and(|blob| {
-            binary::of(file, &File::new(blob, true)).is_some_and(|binary| binary.kind == Kind::Program)
-        })
-    }
-
-    fn misses(&self, file: &str, library: &str) -> Result<bool> {
-        let traced = self.probe.trace(&self.site.locate(file))?;
-        Ok(matches!(traced, Some(Err(said)) if missing_libraries(&said).contains(&library)))
     }
 
     fn fail(&mut self, problem: Problem, said: &str, help: &str) {
@@ -196,7 +181,45 @@ impl Loading<'_> {
                 self.gaps
                     .push(format!("{} is outside site-packages, and cannot be imported there", path::name(module)));
             }
-            _ => self.fail(problem!("importing {module} failed"), &said, MODULE_HELP),
+            _ => match self.optional_import(python, module, &said)? {
+                Some(needed) => self.gaps.push(format!("{} imports {needed}, which is optional", path::name(module))),
+                None => self.fail(problem!("importing {module} failed"), &said, MODULE_HELP),
+            },
+        }
+        Ok(())
+    }
+
+    /// What a module failed to import, if the project works without it and has a way to supply it: it declares
+    /// extras, or carries a copy that it puts on the path itself.
+    fn optional_import(&self, python: &Path, module: &str, said: &str) -> Result<Option<String>> {
+        let Some(found) = regex!(r"^ModuleNotFoundError: No module named '(\w+)'").captures(said) else {
+            return Ok(None);
+        };
+        let own = self.trial.suite.manifest.files.iter().filter(|file| file.package == self.trial.files[0].package);
+        let has_extras = own.flat_map(|file| &file.depends).any(|depend| regex!(r"\bextra *==").is_match(depend));
+        if !has_extras && !self.blame.holds_module(&found[1])? {
+            return Ok(None);
+        }
+
+        let Some(top) = regex!(r"^(site-packages/)?[^/]+/").find(module) else { return Ok(None) };
+        let start = self.site.locate(&format!("{}__init__.py", top.as_str()));
+        let works = self.probe.last_in_python(python, &[(Action::Import, disk::text(&start))])?.is_ok();
+        Ok(works.then(|| found[1].into()))
+    }
+
+    /// A program is not run, since nothing says what it would do. The loader tells whether it could start.
+    fn link_program(&mut self, program: &str) -> Result<()> {
+        let name = path::name(program);
+        let Some(Err(said)) = self.probe.trace(&self.site.locate(program))? else { return Ok(()) };
+        let lacks_symbol = said.lines().any(|line| line.ends_with(&format!("/{name})")));
+
+        match self.blame.cause(&said)? {
+            Cause::Machine(why) => self.gaps.push(why),
+            Cause::Missing(needed) | Cause::Unreached(needed) => {
+                self.gaps.push(format!("{name} does not find {needed} by itself"));
+            }
+            Cause::UndefinedSymbol if lacks_symbol => self.fail(problem!("{name} cannot start"), &said, LIBRARY_HELP),
+            _ => self.gaps.push(format!("the loader cannot link {name} by itself")),
         }
         Ok(())
     }

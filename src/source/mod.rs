@@ -31,6 +31,8 @@ struct Part {
     root: Option<String>,
     /// Prefixes that conda would have replaced.
     placeholders: Vec<String>,
+    /// The names of the binaries that hold one of those.
+    patched_by_conda: Vec<String>,
     is_archive: bool,
 }
 
@@ -57,6 +59,7 @@ pub fn gather(resolver: &Resolver, recipe: &Recipe, node: &Node, avoid: &Avoided
         let rooted = |root: &str| (format!("{root}/{folder}").trim_end_matches('/').to_string(), into.clone());
         let named = source.keys.prefix.iter().map(|prefix| (prefix.trim_end_matches('/').to_string(), into.clone()));
         staged.origin.gone.extend(part.placeholders.iter().map(|root| rooted(root)).chain(named));
+        staged.origin.patched_by_conda.extend(part.patched_by_conda);
         staged.origin.shared.extend(part.root.as_deref().map(rooted));
         staged.licenses.extend(part.licenses.0);
         staged.tree.merge(tree).map_err(|problem| problem.near(source.at.place()))?;
@@ -111,6 +114,7 @@ fn read(resolver: &Resolver, recipe: &Recipe, node: &Node, source: &Source, avoi
         whole.tree.merge(part.tree)?;
         whole.licenses.extend(part.licenses.0);
         whole.placeholders.extend(part.placeholders);
+        whole.patched_by_conda.extend(part.patched_by_conda);
         whole = Part { root: whole.root.or(part.root), is_archive: part.is_archive, ..whole };
     }
     for file in &source.keys.patches {
@@ -154,8 +158,12 @@ fn of_file(cx: &Context, file: File, name: &str, node: &Node, source: &Source) -
         keep_licenses(&mut part, regex!(r"^info/licenses/"));
         let paths: Value =
             serde_json::from_str(&part.tree.text("info/paths.json")?.unwrap_or_default()).unwrap_or_default();
-        let placeholders =
-            paths["paths"].as_array().into_iter().flatten().filter_map(|entry| entry["prefix_placeholder"].as_str());
+        let entries = || paths["paths"].as_array().into_iter().flatten();
+        let binaries =
+            entries().filter(|entry| entry["file_mode"] == "binary" && entry["prefix_placeholder"].is_string());
+        part.patched_by_conda =
+            binaries.filter_map(|entry| Some(path::name(entry["_path"].as_str()?).into())).collect();
+        let placeholders = entries().filter_map(|entry| entry["prefix_placeholder"].as_str());
         part.placeholders = crate::error::distinct(placeholders.map(String::from));
         part.tree = prefix_of_conda(&part.tree)?;
     } else if source.keys.subdir.is_none() && (node.keys.build.is_some() || matches!(source.spec, Spec::Nvidia { .. }))
