@@ -95,7 +95,9 @@ pub fn download(options: &Options, request: &Request) -> Result<Downloaded> {
         let files = fetch(&request.specs, target, options.choices.formats.first().copied())?;
         groups.push(Group { files, target: target.clone(), prefix: "" });
     }
-    if let Some(first) = groups[0].files.first().filter(|_| !request.host_tools.is_empty()) {
+    if !request.host_tools.is_empty()
+        && let Some(first) = groups[0].files.first()
+    {
         // The host's build of that version has no label.
         let version = first.spec.split('=').nth(2).unwrap_or("");
         let version = targets[0]

@@ -101,7 +101,8 @@ impl GitSpec {
 
 impl Resolver<'_> {
     pub fn commit_id(&self, spec: &GitSpec) -> Result<String> {
-        let (request, rev) = (format!("git {} at {}", spec.repository.written, spec.rev), &spec.rev);
+        let rev = &spec.rev;
+        let request = format!("git {} at {rev}", spec.repository.written);
         let find = || -> Result<String> {
             if let Some(folder) = spec.local() {
                 return Ok(commit_in(folder, rev)?.id);

@@ -82,7 +82,7 @@ impl Loading<'_> {
 
     /// Under qemu the loader's trace serves for libraries, so that they need no Python for the target.
     fn native_python(&self) -> Option<&Path> {
-        self.probe.python.as_deref().filter(|_| self.trial.emulator.is_none())
+        if self.trial.emulator.is_none() { self.probe.python.as_deref() } else { None }
     }
 
     fn load_libraries(&mut self) -> Result<()> {

@@ -208,7 +208,8 @@ impl Trial<'_> {
 
     /// Runs a program in the trial's own empty folder. A failure has all that it printed.
     fn run_logged(&self, program: Program) -> Result<Loaded> {
-        let (folder, log) = (self.scratch.join("run"), self.scratch.join("log"));
+        let folder = self.scratch.join("run");
+        let log = self.scratch.join("log");
         fs_err::create_dir_all(&folder)?;
         disk::remove(&log)?;
 

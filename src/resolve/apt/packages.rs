@@ -143,7 +143,7 @@ impl Packages {
         }
 
         let mut next = 0;
-        while let Some(&package) = selection.packages.get(next).filter(|_| with_depends) {
+        while with_depends && let Some(&package) = selection.packages.get(next) {
             package.needs.iter().for_each(|need| self.meet(package, need, &mut selection));
             next += 1;
         }
