@@ -138,7 +138,7 @@ impl Package<'_> {
             return Some(Role::Listed);
         }
         // A stub is only for linking against.
-        let is_stub = path::name(path::parent(name)) == "stubs" || libraries::is_driver(path::name(name));
+        let is_stub = binary::is_in_stubs(name) || libraries::is_driver(path::name(name));
         match binary.kind {
             Kind::Program => return Some(Role::Program),
             Kind::Library if !is_stub => {}

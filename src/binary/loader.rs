@@ -44,9 +44,7 @@ impl<'a> World<'a> {
         let mut by_name: HashMap<String, Vec<Found>> = HashMap::new();
         for &package in &packages {
             // A stub is only for linking against.
-            for (name, _) in
-                super::libraries(&package.tree).filter(|(name, _)| path::name(path::parent(name)) != "stubs")
-            {
+            for (name, _) in super::libraries(&package.tree).filter(|(name, _)| !super::is_in_stubs(name)) {
                 by_name.entry(path::name(name).to_lowercase()).or_default().push(Found { package, path: name });
             }
         }

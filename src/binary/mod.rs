@@ -73,6 +73,11 @@ impl Binary {
     }
 }
 
+/// Whether a file is where CUDA keeps the libraries that are only for linking against.
+pub fn is_in_stubs(name: &str) -> bool {
+    path::name(path::parent(name)) == "stubs"
+}
+
 /// Files that are not worth opening to see if they are binaries.
 pub fn is_source_text(name: &str) -> bool {
     #[rustfmt::skip]

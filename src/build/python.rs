@@ -117,14 +117,11 @@ pub(super) fn prepare(
         if requirements.is_empty() {
             return Ok(());
         }
-        let mut is_retry = false;
         let command = || {
-            // A failed attempt may have installed a namesake.
-            let again = std::mem::replace(&mut is_retry, true).then_some("--force-reinstall");
-            let pip = pip()?.only(env).inside(project.as_ref()).args(["install", "--quiet"]).args(again);
+            let pip = pip()?.only(env).inside(project.as_ref()).args(["install", "--quiet"]);
             Ok(pip.args(pip::index_flags(&resolver.indexes)).args(&requirements))
         };
-        pip::run(command).map(drop).map_err(|failure| {
+        pip::run_install(command).map_err(|failure| {
             problem!("pip cannot install the build requirements {}", requirements.join(", ")).because(&failure)
         })
     };

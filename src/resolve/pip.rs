@@ -64,6 +64,17 @@ pub fn run(mut command: impl FnMut() -> Result<Program>) -> Result<String> {
     })
 }
 
+/// Runs a `pip install` into an environment. A retry installs all again, since a failed attempt may have taken a
+/// namesake.
+pub fn run_install(command: impl Fn() -> Result<Program>) -> Result<()> {
+    let mut is_retry = false;
+    let attempt = || {
+        let again = std::mem::replace(&mut is_retry, true).then_some("--force-reinstall");
+        Ok(command()?.args(again))
+    };
+    run(attempt).map(drop)
+}
+
 /// Fails if pip has skipped a page for any reason but that it is not there.
 fn check_indexes(log: &str) -> Result<()> {
     let unread = regex!(r"Could not fetch URL (\S+): (.*) - skipping").captures_iter(log);

@@ -60,8 +60,7 @@ impl<'a> Blame<'a> {
     /// Whether the install has brought a library, through any dependency however indirect.
     pub fn is_installed(&self, library: &str) -> Result<bool> {
         let tree = self.installed()?;
-        let has_name =
-            |name: &&String| path::name(name) == path::name(library) && path::name(path::parent(name)) != "stubs";
+        let has_name = |name: &&String| path::name(name) == path::name(library) && !binary::is_in_stubs(name);
         let is_binary = |name: &String| {
             let real = tree.follow(name).unwrap_or_default();
             tree.file(&real).is_some_and(|file| binary::of(&real, file).is_some())

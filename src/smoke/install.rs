@@ -109,13 +109,8 @@ impl Trial<'_> {
             pip::pip().map_err(cannot)?;
             let (python, pip) = pip::venv(&tools::python(cx, Some(&wanted), &suite.channels).map_err(cannot)?, &folder)
                 .map_err(cannot)?;
-            let mut is_retry = false;
-            let install = || {
-                // A failed attempt may have installed a namesake.
-                let again = std::mem::replace(&mut is_retry, true).then_some("--force-reinstall");
-                Ok(pip()?.args(&arguments).args(again).unset("PYTHONPATH").set("PIP_NO_DEPS", "0"))
-            };
-            pip::run(install).map_err(|failure| refused("pip", failure))?;
+            let install = || Ok(pip()?.args(&arguments).unset("PYTHONPATH").set("PIP_NO_DEPS", "0"));
+            pip::run_install(install).map_err(|failure| refused("pip", failure))?;
             site.variables.push(("VIRTUAL_ENV".into(), disk::text(&folder)));
             site.bins.extend(python.parent().map(PathBuf::from));
             site.python = Some(python);

@@ -25,7 +25,7 @@ pub fn lay_out_toolkit(staged: &mut Staged, node: &Node) -> Result<()> {
         staged.licenses.put(path::name(name), file.clone());
     }
     let is_wanted = |name: &str, entry: &Entry| {
-        let is_stub = path::name(path::parent(name)) == "stubs";
+        let is_stub = binary::is_in_stubs(name);
         // Links to folders only join the places that this layout makes one.
         let is_shortcut = entry.file().is_none() && tree.reach(name).is_none();
         regex!(r"^(bin|include|lib|nvvm|extras|compute-sanitizer|targets)/").is_match(&place(name))
