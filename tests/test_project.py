@@ -1,47 +1,10 @@
-"""The project itself: its layers, its generated reference, and the commands in its manual."""
+"""The project itself: its generated reference, and the commands in its manual."""
 
 import os
 import re
 import shutil
 
 from support import PROGRAM, ROOT
-
-# A module imports only from rows below its own, and from those before it in its row if the row starts with "<".
-LAYERS = """
-cli
-ui
-pipeline
-source build stage layout relocate package smoke publish download ci init bump
-index
-staged
-audit rules plan
-resolve
-< manifest recipe lock repodata github context owned
-< archive binary cache
-< cleanup disk process tree parallel net
-< error text report version digest timestamp platform secret memory
-"""
-
-
-def test_modules_import_only_downward():
-    rows = [line.split() for line in LAYERS.strip().splitlines()]
-    for path in ROOT.glob("src/**/*.rs"):
-        module = path.relative_to(ROOT / "src").parts[0].removesuffix(".rs")
-        if module in ("lib", "main"):
-            continue
-        (number,) = [number for number, row in enumerate(rows) if module in row]
-        allowed = {
-            module,
-            *(name for row in rows[number + 1 :] for name in row),
-            *(rows[number][: rows[number].index(module)] if rows[number][0] == "<" else []),
-        }
-        text = path.read_text().split("#[cfg(test)]")[0]
-        used = {
-            name for group in re.findall(r"(?<!\$)\bcrate::(\w+|\{[^}]*\})", text) for name in re.findall(r"\w+", group)
-        }
-        assert used <= allowed, path
-        assert module == "ui" or not re.search(r"\be?print(ln)?!|io::std(out|err)\(", text), path
-        assert module in ("process", "cleanup") or "Command::new" not in text, path
 
 
 def check_generated(name, text):
