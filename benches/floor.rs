@@ -12,13 +12,16 @@ fn read_all(path: &Path, into: &mut Vec<u8>) -> std::io::Result<()> {
     if path.is_file() {
         return std::fs::File::open(path)?.read_to_end(into).map(drop);
     }
-    let mut children = std::fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    let mut children = std::fs::read_dir(path)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<std::io::Result<Vec<_>>>()?;
     children.sort();
     children.iter().try_for_each(|child| read_all(child, into))
 }
 
 fn deflated_size(chunk: &[u8]) -> usize {
-    let mut compressor = libdeflater::Compressor::new(libdeflater::CompressionLvl::new(5).unwrap_or_default());
+    let mut compressor =
+        libdeflater::Compressor::new(libdeflater::CompressionLvl::new(5).unwrap_or_default());
     let mut out = vec![0; compressor.deflate_compress_bound(chunk.len())];
     compressor.deflate_compress(chunk, &mut out).unwrap_or(0)
 }

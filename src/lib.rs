@@ -3,54 +3,26 @@
 //! Its interface is the command line, the recipe and the JSON output. The library offers [`main`] alone.
 
 #[macro_use]
-mod error;
-#[macro_use]
-mod text;
+mod base;
 
-mod archive;
 mod audit;
-mod binary;
 mod build;
-mod bump;
-mod cache;
-mod ci;
-mod cleanup;
 mod cli;
-mod context;
-mod digest;
-mod disk;
+mod commands;
 mod download;
-mod github;
-mod index;
-mod init;
-mod layout;
-mod lock;
-mod manifest;
-mod memory;
-mod net;
-mod owned;
-mod package;
-mod parallel;
-mod pipeline;
+mod fetch;
+mod format;
+mod install_test;
+mod model;
+mod pack;
 mod plan;
-mod platform;
-mod process;
 mod publish;
 mod recipe;
-mod relocate;
-mod repodata;
-mod report;
-mod resolve;
-mod rules;
-mod secret;
-mod smoke;
-mod source;
+mod relink;
+mod scaffold;
+mod service;
+mod solve;
 mod stage;
-mod staged;
-mod timestamp;
-mod tree;
-mod ui;
-mod version;
 
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {
@@ -61,5 +33,10 @@ pub fn main() -> std::process::ExitCode {
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { cases, rng_seed: RngSeed::Fixed(87), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(87),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

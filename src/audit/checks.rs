@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::binary::{self, Binary, Kind};
-use crate::error::Result;
-use crate::manifest::{Checks, Test};
-use crate::platform::tag::Abi;
-use crate::platform::{Format, Os, Platform, libraries};
-use crate::resolve::metadata::Extras;
-use crate::tree::path::{self, Pattern};
-use crate::tree::{SITE, Tree};
+use crate::base::error::Result;
+use crate::base::tree::path::{self, Pattern};
+use crate::base::tree::{SITE, Tree};
+use crate::format::binary::{self, Binary, Kind};
+use crate::format::extras::Extras;
+use crate::model::format::Format;
+use crate::model::libraries;
+use crate::model::manifest::{Checks, Test};
+use crate::model::platform::{Os, Platform};
+use crate::model::tag::Abi;
 
 /// A package as it is installed.
 pub struct Package<'a> {
@@ -43,8 +45,15 @@ enum Role {
 /// `test` has its `libraries` and its `external` already.
 pub fn of(package: &Package, test: &Test, scope: &Scope) -> Result<Checks> {
     let skip = Pattern::all(scope.skip)?;
-    let declared = package.extras.supplied.iter().filter(|(_, supplier)| supplier.is_none());
-    let mut checks = Checks { declared: declared.map(|(library, _)| library.clone()).collect(), ..Checks::default() };
+    let declared = package
+        .extras
+        .supplied
+        .iter()
+        .filter(|(_, supplier)| supplier.is_none());
+    let mut checks = Checks {
+        declared: declared.map(|(library, _)| library.clone()).collect(),
+        ..Checks::default()
+    };
 
     let mut found: Vec<_> = binary::all(package.tree)
         .filter(|(_, binary)| binary.platforms.contains(&package.platform))
@@ -56,7 +65,8 @@ pub fn of(package: &Package, test: &Test, scope: &Scope) -> Result<Checks> {
     for (role, name, binary) in found {
         // In a wheel, a link may have become a copy.
         let is_copy = !seen.insert(package.tree.file(name).map(|file| Arc::as_ptr(&file.blob)));
-        let is_out_of_scope = scope.only_listed && matches!(role, Role::Plugin | Role::FalseModule | Role::Program);
+        let is_out_of_scope =
+            scope.only_listed && matches!(role, Role::Plugin | Role::FalseModule | Role::Program);
         if is_out_of_scope || (is_copy && matches!(role, Role::Plugin | Role::Program)) {
             continue;
         }
@@ -67,16 +77,24 @@ pub fn of(package: &Package, test: &Test, scope: &Scope) -> Result<Checks> {
             continue;
         }
 
-        let unsupplied = binary.needed.iter().filter(|needed| test.external.contains(needed));
+        let unsupplied = binary
+            .needed
+            .iter()
+            .filter(|needed| test.external.contains(needed));
         for library in unsupplied.filter(|needed| !checks.declared.contains(needed)) {
-            checks.unsupplied.entry(library.clone()).or_insert(stored.clone());
+            checks
+                .unsupplied
+                .entry(library.clone())
+                .or_insert(stored.clone());
         }
         match role {
             Role::Module => checks.modules.push(stored),
             Role::LooseModule => checks.loose_modules.push(stored),
             Role::FalseModule => checks.false_modules.push(stored),
             Role::Plugin => checks.plugins.push(stored),
-            Role::Program if binary.dynamic.is_some() && !binary.needed.is_empty() => checks.programs.push(stored),
+            Role::Program if binary.dynamic.is_some() && !binary.needed.is_empty() => {
+                checks.programs.push(stored)
+            }
             Role::Listed | Role::Program => {}
         }
     }
@@ -86,7 +104,11 @@ pub fn of(package: &Package, test: &Test, scope: &Scope) -> Result<Checks> {
 /// The patterns of `test-skip` that match none of a staged tree's files.
 pub fn idle_patterns(skip: &[String], staged: &Tree) -> Result<Vec<String>> {
     let mut idle = Pattern::all(skip)?;
-    idle.retain(|pattern| !staged.keys().any(|name| is_skipped(std::slice::from_ref(pattern), name)));
+    idle.retain(|pattern| {
+        !staged
+            .keys()
+            .any(|name| is_skipped(std::slice::from_ref(pattern), name))
+    });
     Ok(idle.into_iter().map(|pattern| pattern.written).collect())
 }
 
@@ -97,9 +119,14 @@ fn is_skipped(patterns: &[Pattern], staged: &str) -> bool {
     let module = path::join(path::parent(from_site), stem(from_site));
     let dotted = path::ancestors(&module).map(|name| name.replace('/', "."));
 
-    let names: Vec<String> =
-        [staged, from_site, path::name(staged), &module].map(String::from).into_iter().chain(dotted).collect();
-    patterns.iter().any(|pattern| names.iter().any(|name| pattern.matches(name)))
+    let names: Vec<String> = [staged, from_site, path::name(staged), &module]
+        .map(String::from)
+        .into_iter()
+        .chain(dotted)
+        .collect();
+    patterns
+        .iter()
+        .any(|pattern| names.iter().any(|name| pattern.matches(name)))
 }
 
 fn stem(file: &str) -> &str {
@@ -111,14 +138,19 @@ impl Package<'_> {
     fn stored_name(&self, installed: &str) -> String {
         match self.format {
             Format::Wheel => installed.into(),
-            _ => regex!(r"^(lib/python[^/]*|Lib)/site-packages/").replace(installed, "site-packages/").into(),
+            _ => regex!(r"^(lib/python[^/]*|Lib)/site-packages/")
+                .replace(installed, "site-packages/")
+                .into(),
         }
     }
 
     /// As the recipe's patterns know it.
     fn staged_name(&self, installed: &str) -> String {
         match self.format {
-            Format::Wheel => self.extras.prefix_path(installed).unwrap_or_else(|| self.in_prefix(installed).into()),
+            Format::Wheel => self
+                .extras
+                .prefix_path(installed)
+                .unwrap_or_else(|| self.in_prefix(installed).into()),
             _ => self.stored_name(self.in_prefix(installed)),
         }
     }
@@ -130,11 +162,16 @@ impl Package<'_> {
             (_, Os::Windows) => Some("Library"),
             _ => None,
         };
-        root.and_then(|root| path::below(installed, root)).unwrap_or(installed)
+        root.and_then(|root| path::below(installed, root))
+            .unwrap_or(installed)
     }
 
     fn role(&self, name: &str, binary: &Binary, test: &Test) -> Option<Role> {
-        if test.libraries.iter().any(|listed| listed == self.in_prefix(name)) {
+        if test
+            .libraries
+            .iter()
+            .any(|listed| listed == self.in_prefix(name))
+        {
             return Some(Role::Listed);
         }
         // A stub is only for linking against.
@@ -146,9 +183,15 @@ impl Package<'_> {
         }
 
         let is_in_site = path::below(&self.staged_name(name), SITE).is_some();
-        let has_module_name = Abi::of_module(name).is_some() || name.ends_with(".abi3.so") || name.ends_with(".pyd");
-        let module = if stem(name) == "__init__" { path::name(path::parent(name)) } else { stem(name) };
-        let has_own_entry = binary.python_names.iter().any(|own| own == module) && name.ends_with(".so");
+        let has_module_name =
+            Abi::of_module(name).is_some() || name.ends_with(".abi3.so") || name.ends_with(".pyd");
+        let module = if stem(name) == "__init__" {
+            path::name(path::parent(name))
+        } else {
+            stem(name)
+        };
+        let has_own_entry =
+            binary.python_names.iter().any(|own| own == module) && name.ends_with(".so");
         // Only for ELF do we know the symbols.
         let is_for_python = binary.python_module || binary.uses_python || binary.dynamic.is_none();
 
@@ -157,7 +200,11 @@ impl Package<'_> {
             (true, true) => Role::Module,
             (true, false) => Role::LooseModule,
             (false, true) if has_own_entry && self.has_abi => Role::Module,
-            (false, true) if binary.python_module && !has_own_entry && !module.starts_with("lib") => Role::FalseModule,
+            (false, true)
+                if binary.python_module && !has_own_entry && !module.starts_with("lib") =>
+            {
+                Role::FalseModule
+            }
             (false, _) => Role::Plugin,
         })
     }
@@ -172,11 +219,20 @@ mod tests {
         let module = "site-packages/foo/_optional.cpython-311-x86_64-linux-gnu.so";
         let skips = |pattern: &str| is_skipped(&Pattern::all(&[pattern.into()]).unwrap(), module);
 
-        for pattern in ["foo/_optional*", "site-packages/foo", "_optional*", "foo._optional", "foo/_optional", "foo.*"]
-        {
+        for pattern in [
+            "foo/_optional*",
+            "site-packages/foo",
+            "_optional*",
+            "foo._optional",
+            "foo/_optional",
+            "foo.*",
+        ] {
             assert!(skips(pattern), "{pattern}");
         }
-        assert!(is_skipped(&Pattern::all(&["foo.tests".into()]).unwrap(), "site-packages/foo/tests/_a.so"));
+        assert!(is_skipped(
+            &Pattern::all(&["foo.tests".into()]).unwrap(),
+            "site-packages/foo/tests/_a.so"
+        ));
         assert!(!skips("foo/_other*") && !skips("foo._option"));
     }
 }

@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use super::needs::{Needed, Supplier, unsupplied};
-use crate::binary::{self, Binary};
-use crate::platform::{Arch, Os, Platform, manylinux};
-use crate::tree::Tree;
-use crate::version::Dotted;
+use crate::base::tree::Tree;
+use crate::format::binary::{self, Binary};
+use crate::model::manylinux;
+use crate::model::platform::{Arch, Os, Platform};
+use crate::model::version::Dotted;
 
 /// What keeps a tag from being older.
 #[derive(Clone, Serialize)]
@@ -28,8 +29,9 @@ pub struct Floor {
 
 /// The floor that a platform gives even to a package with no binary.
 pub fn floor(tree: &Tree, platform: Platform, needs: &[Needed]) -> Floor {
-    let binaries: Vec<(&str, &Binary)> =
-        binary::all(tree).filter(|(_, binary)| binary.platforms.contains(&platform)).collect();
+    let binaries: Vec<(&str, &Binary)> = binary::all(tree)
+        .filter(|(_, binary)| binary.platforms.contains(&platform))
+        .collect();
     match platform.os {
         Os::Linux => linux(&binaries, platform, needs),
         Os::Macos => macos(&binaries, platform),
@@ -46,19 +48,34 @@ pub fn floor(tree: &Tree, platform: Platform, needs: &[Needed]) -> Floor {
 
 fn linux(binaries: &[(&str, &Binary)], platform: Platform, needs: &[Needed]) -> Floor {
     let (arch, mut floor) = (platform.arch, Floor::default());
-    let is_system =
-        |library: &str| needs.iter().any(|needed| needed.library == library && needed.supplier == Supplier::System);
+    let is_system = |library: &str| {
+        needs
+            .iter()
+            .any(|needed| needed.library == library && needed.supplier == Supplier::System)
+    };
     // Static libraries do not say what they need, so they get the oldest tag that compilers still build for.
-    let is_linked =
-        binaries.iter().any(|(_, binary)| matches!(binary.kind, binary::Kind::Program | binary::Kind::Library));
+    let is_linked = binaries
+        .iter()
+        .any(|(_, binary)| matches!(binary.kind, binary::Kind::Program | binary::Kind::Library));
     // `None` stands for "no manylinux at all".
-    let mut level =
-        Some(if is_linked { manylinux::oldest(arch) } else { 17 }).filter(|_| !matches!(arch, Arch::Other(_)));
+    let mut level = Some(if is_linked {
+        manylinux::oldest(arch)
+    } else {
+        17
+    })
+    .filter(|_| !matches!(arch, Arch::Other(_)));
     let mut raise = |to: Option<u32>, file: &str, needs: &str, symbol: &Option<String>| {
-        let is_first = floor.forced_by.is_none() && to == level && to > Some(manylinux::oldest(arch));
+        let is_first =
+            floor.forced_by.is_none() && to == level && to > Some(manylinux::oldest(arch));
         if level.is_some() && (to.is_none() || to > level || is_first) {
-            (level, floor.forced_by) =
-                (to, Some(Cause { file: file.into(), needs: needs.into(), symbol: symbol.clone() }));
+            (level, floor.forced_by) = (
+                to,
+                Some(Cause {
+                    file: file.into(),
+                    needs: needs.into(),
+                    symbol: symbol.clone(),
+                }),
+            );
         }
     };
     for needed in unsupplied(needs) {
@@ -67,7 +84,12 @@ fn linux(binaries: &[(&str, &Binary)], platform: Platform, needs: &[Needed]) -> 
     let (mut glibc, mut glibcxx) = (None, None);
     for &(name, binary) in binaries {
         for need in binary.needs.iter().filter(|need| is_system(&need.library)) {
-            raise(manylinux::first_allowing(arch, &need.version), name, &need.version, &need.symbol);
+            raise(
+                manylinux::first_allowing(arch, &need.version),
+                name,
+                &need.version,
+                &need.symbol,
+            );
             match manylinux::split(&need.version) {
                 Some(("GLIBC", version)) => glibc = glibc.max(Some(version)),
                 Some(("GLIBCXX", version)) => glibcxx = glibcxx.max(Some(version)),
@@ -79,23 +101,40 @@ fn linux(binaries: &[(&str, &Binary)], platform: Platform, needs: &[Needed]) -> 
         }
     }
     let tag = level.map_or("linux".into(), |minor| format!("manylinux_2_{minor}"));
-    Floor { tag: format!("{tag}_{}", platform.arch_name()), glibc, glibcxx, ..floor }
+    Floor {
+        tag: format!("{tag}_{}", platform.arch_name()),
+        glibc,
+        glibcxx,
+        ..floor
+    }
 }
 
 fn macos(binaries: &[(&str, &Binary)], platform: Platform) -> Floor {
     let newest = |arch: Arch| {
         let parts = binaries.iter().flat_map(|&(name, binary)| {
-            binary.platforms.iter().zip(&binary.macos).map(move |(platform, oldest)| (name, platform, oldest))
+            binary
+                .platforms
+                .iter()
+                .zip(&binary.macos)
+                .map(move |(platform, oldest)| (name, platform, oldest))
         });
-        let first = if arch == Arch::Aarch64 { Dotted::new(11, 0) } else { Dotted::new(10, 9) };
+        let first = if arch == Arch::Aarch64 {
+            Dotted::new(11, 0)
+        } else {
+            Dotted::new(10, 9)
+        };
         let found = parts
             .filter(|part| part.1.arch == arch)
             .filter_map(|(name, _, oldest)| Some((oldest.clone()?, Some(name))))
             .max();
-        found.filter(|found| found.0 >= first).unwrap_or((first, None))
+        found
+            .filter(|found| found.0 >= first)
+            .unwrap_or((first, None))
     };
     let has_both = |binary: &Binary| {
-        [Arch::X86_64, Arch::Aarch64].iter().all(|&arch| binary.platforms.contains(&Platform { arch, ..platform }))
+        [Arch::X86_64, Arch::Aarch64]
+            .iter()
+            .all(|&arch| binary.platforms.contains(&Platform { arch, ..platform }))
     };
     let is_universal = !binaries.is_empty() && binaries.iter().all(|(_, binary)| has_both(binary));
     let (oldest, file) = match newest(Arch::Aarch64) {
@@ -104,14 +143,26 @@ fn macos(binaries: &[(&str, &Binary)], platform: Platform) -> Floor {
         arm if arm.0 == Dotted::new(11, 0) => newest(Arch::X86_64),
         arm => arm.max(newest(Arch::X86_64)),
     };
-    let minor = if oldest.major() >= 11 { 0 } else { oldest.minor() };
+    let minor = if oldest.major() >= 11 {
+        0
+    } else {
+        oldest.minor()
+    };
     Floor {
         tag: format!(
             "macosx_{}_{minor}_{}",
             oldest.major(),
-            if is_universal { "universal2" } else { platform.arch_name() }
+            if is_universal {
+                "universal2"
+            } else {
+                platform.arch_name()
+            }
         ),
-        forced_by: file.map(|file| Cause { file: file.into(), needs: format!("macOS {oldest}"), symbol: None }),
+        forced_by: file.map(|file| Cause {
+            file: file.into(),
+            needs: format!("macOS {oldest}"),
+            symbol: None,
+        }),
         macos: Some(oldest),
         ..Floor::default()
     }

@@ -9,21 +9,24 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::{Folders, project, setting};
-use crate::disk;
-use crate::error::Result;
+use crate::base::disk;
+use crate::base::error::Result;
+use crate::base::secret::Redacted;
+use crate::base::text::{shell_line, shell_word};
+use crate::base::tree::Tree;
 use crate::recipe::keys::Build;
-use crate::secret::Redacted;
-use crate::text::{shell_line, shell_word};
-use crate::tree::Tree;
 
-pub(super) const ELSEWHERE_HELP: &str =
-    "make the destinations relative with the project's own variables or a patch, and leave CMAKE_INSTALL_PREFIX alone";
+pub(super) const ELSEWHERE_HELP: &str = "make the destinations relative with the project's own variables or a patch, and leave CMAKE_INSTALL_PREFIX alone";
 
 fn destdir(folders: &Folders) -> PathBuf {
     folders.work.join("elsewhere")
 }
 
-pub(super) fn script(build: &Build, variables: &BTreeMap<String, Value>, folders: &Folders) -> Result<Redacted> {
+pub(super) fn script(
+    build: &Build,
+    variables: &BTreeMap<String, Value>,
+    folders: &Folders,
+) -> Result<Redacted> {
     let source = shell_word(&project(build, folders));
 
     // Windows has no DESTDIR.
@@ -32,12 +35,17 @@ pub(super) fn script(build: &Build, variables: &BTreeMap<String, Value>, folders
         let link = destdir(folders).join(below_root);
         disk::create_parent(&link)?;
         disk::symlink(&disk::text(&folders.work), &link)?;
-        install = format!("DESTDIR={} {install}", shell_word(&disk::text(&destdir(folders))));
+        install = format!(
+            "DESTDIR={} {install}",
+            shell_word(&disk::text(&destdir(folders)))
+        );
     }
 
     // A recipe's `env` may have replaced CMAKE_ARGS, so the prefix is named again.
     Ok(Redacted::composed(|fill_in| {
-        let definitions = variables.iter().map(|(name, value)| format!("-D{name}={}", setting(value, fill_in)));
+        let definitions = variables
+            .iter()
+            .map(|(name, value)| format!("-D{name}={}", setting(value, fill_in)));
         let definitions = shell_line(definitions);
         format!(
             "cmake -G Ninja -S {source} -B \"$BUILD_DIR\" $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=\"$PREFIX\" {definitions}\n\
@@ -54,5 +62,9 @@ pub(super) fn installed_elsewhere(folders: &Folders) -> Result<Vec<String>> {
     }
     let caught = Tree::scan(&destdir(folders), &|_, _, _| false)?;
     let work = disk::slashed(&folders.work);
-    Ok(caught.keys().map(|name| format!("/{name}")).filter(|path| *path != work).collect())
+    Ok(caught
+        .keys()
+        .map(|name| format!("/{name}"))
+        .filter(|path| *path != work)
+        .collect())
 }

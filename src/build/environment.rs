@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::toolchain::Toolchain;
 use super::{Folders, cuda};
-use crate::disk::{self, slashed};
-use crate::error::Result;
+use crate::base::disk::{self, slashed};
+use crate::base::error::Result;
+use crate::base::process::{self, Env};
+use crate::base::secret::Redacted;
+use crate::base::timestamp::Timestamp;
+use crate::model::platform::{Os, Platform};
 use crate::plan::Node;
-use crate::platform::{Os, Platform};
-use crate::process::{self, Env};
 use crate::recipe::keys::Build;
-use crate::secret::Redacted;
-use crate::timestamp::Timestamp;
 
 /// The user's own compiler settings, which are passed on.
 const SETTINGS: [&str; 10] = [
@@ -31,7 +31,9 @@ const SETTINGS: [&str; 10] = [
 pub(super) fn settings(node: &Node, build: &Build, time: Timestamp) -> Env {
     let mut env = process::environment();
     let is_native = !node.target.is_cross() && node.builder.toolchain.triple.is_none();
-    env.retain(|name, _| SETTINGS.contains(&name.as_str()) || (is_native && ["CC", "CXX"].contains(&name.as_str())));
+    env.retain(|name, _| {
+        SETTINGS.contains(&name.as_str()) || (is_native && ["CC", "CXX"].contains(&name.as_str()))
+    });
     let mut set = |name: &str, value: String| env.insert(name.into(), value);
     let platform = node.target.platform_or_host();
     set("SOURCE_DATE_EPOCH", time.0.to_string());
@@ -43,15 +45,23 @@ pub(super) fn settings(node: &Node, build: &Build, time: Timestamp) -> Env {
     }
     set("target_platform", platform.subdir());
     set("build_platform", Platform::HOST.subdir());
-    set("CONDA_BUILD_CROSS_COMPILATION", u8::from(node.target.is_cross()).to_string());
+    set(
+        "CONDA_BUILD_CROSS_COMPILATION",
+        u8::from(node.target.is_cross()).to_string(),
+    );
     let ending = match platform.os {
         Os::Linux => ".so",
         Os::Macos => ".dylib",
         Os::Windows => ".dll",
     };
     set("SHLIB_EXT", ending.into());
-    node.python.iter().for_each(|python| drop(set("PY_VER", python.to_string())));
-    node.target.macos.iter().for_each(|oldest| drop(set("MACOSX_DEPLOYMENT_TARGET", oldest.to_string())));
+    node.python
+        .iter()
+        .for_each(|python| drop(set("PY_VER", python.to_string())));
+    node.target
+        .macos
+        .iter()
+        .for_each(|oldest| drop(set("MACOSX_DEPLOYMENT_TARGET", oldest.to_string())));
     env
 }
 
@@ -69,11 +79,22 @@ pub(super) fn of(
     programs: &[PathBuf],
     python: Option<&Path>,
 ) -> Result<Env> {
-    let (mut env, platform, is_cross) =
-        (process::clean_environment(), node.target.platform_or_host(), node.target.is_cross());
+    let (mut env, platform, is_cross) = (
+        process::clean_environment(),
+        node.target.platform_or_host(),
+        node.target.is_cross(),
+    );
     env.extend(settings(node, build, time));
-    let Folders { prefix, tools, work, .. } = folders;
-    let site = prefix.join(crate::staged::conda_site(Some(platform.os), node.python.as_ref()));
+    let Folders {
+        prefix,
+        tools,
+        work,
+        ..
+    } = folders;
+    let site = prefix.join(crate::model::staged::conda_site(
+        Some(platform.os),
+        node.python.as_ref(),
+    ));
     let places = [
         ("PREFIX", prefix),
         ("BUILD_PREFIX", tools),
@@ -88,7 +109,10 @@ pub(super) fn of(
             .filter(|folder| folder.is_dir())
             .map(|folder| ("RECIPE_DIR".into(), slashed(&folder))),
     );
-    env.extend([("CC", &toolchain.cc), ("CXX", &toolchain.cxx)].map(|(name, command)| (name.into(), command.clone())));
+    env.extend(
+        [("CC", &toolchain.cc), ("CXX", &toolchain.cxx)]
+            .map(|(name, command)| (name.into(), command.clone())),
+    );
     if let Some(triple) = &toolchain.triple {
         env.insert("HOST".into(), disk::file_name(triple.as_ref()));
         env.insert("BUILD".into(), Platform::HOST.triplet());
@@ -97,16 +121,31 @@ pub(super) fn of(
                 .map(|(name, program)| (name.into(), format!("{triple}-{program}"))),
         );
     }
-    let runnable: Vec<&PathBuf> = [Some(tools), Some(prefix).filter(|_| !is_cross)].into_iter().flatten().collect();
+    let runnable: Vec<&PathBuf> = [Some(tools), Some(prefix).filter(|_| !is_cross)]
+        .into_iter()
+        .flatten()
+        .collect();
     let own_python = runnable
         .iter()
-        .map(|folder| folder.join(if cfg!(windows) { "python.exe" } else { "bin/python" }))
+        .map(|folder| {
+            folder.join(if cfg!(windows) {
+                "python.exe"
+            } else {
+                "bin/python"
+            })
+        })
         .find(|python| python.is_file());
     let python = own_python.as_deref().or(python);
     env.extend(python.map(|python| ("PYTHON".into(), slashed(python))));
     let bins = runnable
         .iter()
-        .flat_map(|folder| [folder.join("bin"), folder.join("Library/bin"), folder.join("Scripts")])
+        .flat_map(|folder| {
+            [
+                folder.join("bin"),
+                folder.join("Library/bin"),
+                folder.join("Scripts"),
+            ]
+        })
         .filter(|folder| folder.is_dir());
     let others = programs
         .iter()
@@ -115,7 +154,11 @@ pub(super) fn of(
     process::prepend(&mut env, "PATH", bins.chain(others));
     process::prepend(
         &mut env,
-        if is_cross { "PKG_CONFIG_LIBDIR" } else { "PKG_CONFIG_PATH" },
+        if is_cross {
+            "PKG_CONFIG_LIBDIR"
+        } else {
+            "PKG_CONFIG_PATH"
+        },
         ["lib/pkgconfig", "share/pkgconfig"].map(|folder| prefix.join(folder)),
     );
 
@@ -129,16 +172,37 @@ pub(super) fn of(
         cmake.push(format!("-DCMAKE_TOOLCHAIN_FILE={file}"));
         env.insert("CMAKE_TOOLCHAIN_FILE".into(), file);
     }
-    let sysroot = toolchain.sysroot.as_ref().map_or(String::new(), |root| format!("--sysroot={root}"));
+    let sysroot = toolchain
+        .sysroot
+        .as_ref()
+        .map_or(String::new(), |root| format!("--sysroot={root}"));
     let path_map = toolchain.path_map(work, ".");
-    for name in ["CFLAGS", "CXXFLAGS"].into_iter().filter(|_| !cfg!(windows)) {
-        append(&mut env, name, &format!("{path_map} {sysroot} -isystem {}/include", slashed(prefix)));
+    for name in ["CFLAGS", "CXXFLAGS"]
+        .into_iter()
+        .filter(|_| !cfg!(windows))
+    {
+        append(
+            &mut env,
+            name,
+            &format!("{path_map} {sysroot} -isystem {}/include", slashed(prefix)),
+        );
     }
     match platform.os {
         Os::Linux => {
-            append(&mut env, "LDFLAGS", &format!("{sysroot} -L{0}/lib -Wl,-rpath-link,{0}/lib", slashed(prefix)));
+            append(
+                &mut env,
+                "LDFLAGS",
+                &format!(
+                    "{sysroot} -L{0}/lib -Wl,-rpath-link,{0}/lib",
+                    slashed(prefix)
+                ),
+            );
             // The absolute entry is dropped when the package is relocated. It leaves room to do that in place.
-            let room = if node.relocates() { format!(";/{}", "_".repeat(200)) } else { String::new() };
+            let room = if node.relocates() {
+                format!(";/{}", "_".repeat(200))
+            } else {
+                String::new()
+            };
             cmake.extend([
                 format!("-DCMAKE_INSTALL_RPATH=$ORIGIN/../lib{room}"),
                 "-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON".into(),
@@ -153,7 +217,11 @@ pub(super) fn of(
                 "-DCMAKE_POLICY_DEFAULT_CMP0091=NEW".into(),
                 "-DCMAKE_MSVC_RUNTIME_LIBRARY=MultiThreaded".into(),
             ]);
-            append(&mut env, if is_cross { "LDFLAGS" } else { "_CL_" }, if is_cross { "-static" } else { "-MT" });
+            append(
+                &mut env,
+                if is_cross { "LDFLAGS" } else { "_CL_" },
+                if is_cross { "-static" } else { "-MT" },
+            );
         }
         Os::Windows => {}
     }
@@ -161,7 +229,9 @@ pub(super) fn of(
         append(&mut env, "LDFLAGS", "-Wl,--no-insert-timestamp");
     }
     if let Some(python) = python.filter(|_| node.python.is_some()) {
-        cmake.extend(["Python", "Python3"].map(|name| format!("-D{name}_EXECUTABLE={}", slashed(python))));
+        cmake.extend(
+            ["Python", "Python3"].map(|name| format!("-D{name}_EXECUTABLE={}", slashed(python))),
+        );
         super::python::add_settings(node, toolchain, python, folders, &mut env)?;
     }
     cuda::add_settings(node, toolchain, folders, &path_map, &mut env, &mut cmake);
@@ -170,12 +240,17 @@ pub(super) fn of(
     let expand = |value: &str| {
         regex!(r"\$(\w+)|\$\{(\w+)\}")
             .replace_all(value, |found: &regex::Captures| {
-                env.get(found[0].trim_matches(['$', '{', '}'])).cloned().unwrap_or(found[0].into())
+                env.get(found[0].trim_matches(['$', '{', '}']))
+                    .cloned()
+                    .unwrap_or(found[0].into())
             })
             .into_owned()
     };
-    let own: Env =
-        build.env.iter().map(|(name, value)| (name.clone(), Redacted::text(&expand(value)).expose().into())).collect();
+    let own: Env = build
+        .env
+        .iter()
+        .map(|(name, value)| (name.clone(), Redacted::text(&expand(value)).expose().into()))
+        .collect();
     env.extend(own);
     Ok(env)
 }

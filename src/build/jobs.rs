@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::report::bytes;
+use crate::base::report::bytes;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Memory {
@@ -25,13 +25,22 @@ impl Memory {
     pub fn read(root: &Path) -> Self {
         let text = |path: &Path| std::fs::read_to_string(root.join(path)).unwrap_or_default();
         let field = |text: &str, name: &str| {
-            text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok())
+            text.lines().find_map(|line| {
+                line.strip_prefix(name)?
+                    .split_whitespace()
+                    .next()?
+                    .parse::<u64>()
+                    .ok()
+            })
         };
         let swap = text("proc/swaps".as_ref())
             .lines()
             .filter(|line| !line.starts_with("/dev/zram"))
             .filter_map(|line| {
-                let mut sizes = line.split_whitespace().skip(2).map(|number| number.parse::<u64>().ok());
+                let mut sizes = line
+                    .split_whitespace()
+                    .skip(2)
+                    .map(|number| number.parse::<u64>().ok());
                 Some(sizes.next()??.saturating_sub(sizes.next()??) * 1024)
             })
             .sum();
@@ -39,22 +48,31 @@ impl Memory {
             free: field(&text("proc/meminfo".as_ref()), "MemAvailable:").map(|size| size * 1024),
             swap_on_disk: swap,
         };
-        for group in crate::memory::cgroups(root) {
+        for group in crate::base::memory::cgroups(root) {
             // The kernel gives up cached files before it kills.
-            let statistics = std::fs::read_to_string(group.folder.join("memory.stat")).unwrap_or_default();
+            let statistics =
+                std::fs::read_to_string(group.folder.join("memory.stat")).unwrap_or_default();
             let cached = field(&statistics, group.cached).unwrap_or(0);
             let used = group.number(group.used).unwrap_or(0).saturating_sub(cached);
 
-            let left = group.number(group.limit).map(|limit| limit.saturating_sub(used));
+            let left = group
+                .number(group.limit)
+                .map(|limit| limit.saturating_sub(used));
             memory.free = memory.free.into_iter().chain(left).min();
-            memory.swap_on_disk = memory.swap_on_disk.min(group.number("memory.swap.max").unwrap_or(u64::MAX));
+            memory.swap_on_disk = memory
+                .swap_on_disk
+                .min(group.number("memory.swap.max").unwrap_or(u64::MAX));
         }
         memory
     }
 
     pub fn jobs(self, cores: usize, per_job: u64) -> Jobs {
         let Some(free) = self.free else {
-            return Jobs { count: cores, why: format!("{cores} cores; free memory is unknown"), short_by: 0 };
+            return Jobs {
+                count: cores,
+                why: format!("{cores} cores; free memory is unknown"),
+                short_by: 0,
+            };
         };
         let fitting = (free / per_job) as usize;
         let short_by = per_job.saturating_sub(free + self.swap_on_disk);
@@ -65,7 +83,11 @@ impl Memory {
         };
         Jobs {
             count: fitting.clamp(1, cores),
-            why: format!("{cores} cores, and {} of memory free at {} a job{swap}", bytes(free), bytes(per_job)),
+            why: format!(
+                "{cores} cores, and {} of memory free at {} a job{swap}",
+                bytes(free),
+                bytes(per_job)
+            ),
             short_by,
         }
     }
@@ -96,14 +118,26 @@ mod tests {
             ("sys/fs/cgroup/outer/memory.current", format!("{}\n", 3 * GIB)),
             ("sys/fs/cgroup/outer/memory.stat", format!("anon 1\ninactive_file {GIB}\n")),
         ] {
-            crate::disk::write(&root.path().join(path), text).unwrap();
+            crate::base::disk::write(&root.path().join(path), text).unwrap();
         }
-        assert_eq!(Memory::read(root.path()), Memory { free: Some(6 * GIB), swap_on_disk: 2 * GIB });
+        assert_eq!(
+            Memory::read(root.path()),
+            Memory {
+                free: Some(6 * GIB),
+                swap_on_disk: 2 * GIB
+            }
+        );
     }
 
     #[test]
     fn swap_rescues_one_job_and_adds_no_more() {
-        let jobs = |per_job| Memory { free: Some(6 * GIB), swap_on_disk: 20 * GIB }.jobs(4, per_job * GIB);
+        let jobs = |per_job| {
+            Memory {
+                free: Some(6 * GIB),
+                swap_on_disk: 20 * GIB,
+            }
+            .jobs(4, per_job * GIB)
+        };
         assert_eq!(
             [1, 2, 8, 30].map(|size| (jobs(size).count, jobs(size).short_by / GIB)),
             [(4, 0), (3, 0), (1, 0), (1, 4)]

@@ -14,25 +14,28 @@ use std::path::{Path, PathBuf};
 
 use self::run::Shell;
 use self::work::WorkFolder;
-use crate::cache::{Area, key};
-use crate::digest::Sha256;
-use crate::disk;
-use crate::error::{Problem, Result, some_of};
+use crate::base::cache::{Area, key};
+use crate::base::digest::Sha256;
+use crate::base::disk;
+use crate::base::error::{Problem, Result};
+use crate::base::list::some_of;
+use crate::base::secret::{FillIn, Redacted};
+use crate::base::text::shell_word;
+use crate::base::timestamp::Timestamp;
+use crate::base::tree::{Tree, path};
+use crate::fetch::Resolver;
+use crate::model::staged::{PLACEHOLDER, StagedPackage, padded};
 use crate::plan::{Input, Node};
 use crate::recipe::keys::Build;
-use crate::resolve::{Fetched, Resolver, tools};
-use crate::secret::{FillIn, Redacted};
-use crate::staged::{PLACEHOLDER, Staged, padded};
-use crate::text::shell_word;
-use crate::timestamp::Timestamp;
-use crate::tree::{Tree, path};
+use crate::service::store::Fetched;
+use crate::service::tools;
 
 /// What a build is given.
 #[derive(Default)]
 pub struct Inputs {
     pub sources: Tree,
     /// Siblings and released packages, laid out as conda installs them.
-    pub prefixes: Vec<Input<Staged>>,
+    pub prefixes: Vec<Input<StagedPackage>>,
     pub conda: Vec<Input<Fetched>>,
     /// The target's own Python, for its headers, when bindings are crossed.
     pub target_python: Option<Tree>,
@@ -54,7 +57,11 @@ impl Folders {
     fn new(work: &Path, node: &Node) -> Self {
         let build = work.join("b");
         let prefix = disk::text(&build.join(path::name(PLACEHOLDER)));
-        let prefix = if node.keys.replace_prefix.is_empty() { prefix } else { padded(&prefix) };
+        let prefix = if node.keys.replace_prefix.is_empty() {
+            prefix
+        } else {
+            padded(&prefix)
+        };
         Self {
             work: work.into(),
             sources: work.join("src"),
@@ -82,18 +89,28 @@ pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> 
     if build.cmake.is_some() {
         programs.extend([tools::program(cx, "cmake")?, tools::program(cx, "ninja")?]);
     }
-    let python =
-        node.python.as_ref().map(|version| tools::python(cx, Some(version), &resolver.channels)).transpose()?;
+    let python = node
+        .python
+        .as_ref()
+        .map(|version| tools::python(cx, Some(version), &resolver.channels))
+        .transpose()?;
     let prefixes = inputs
         .prefixes
         .iter()
         .map(|input| Ok((input.host, input.what.build, input.what.tree.digest()?)))
         .collect::<Result<Vec<_>>>()?;
-    let trees = [Some(&inputs.sources), inputs.target_python.as_ref(), inputs.recipe_files.as_ref()]
-        .map(|tree| tree.map(Tree::digest).transpose());
+    let trees = [
+        Some(&inputs.sources),
+        inputs.target_python.as_ref(),
+        inputs.recipe_files.as_ref(),
+    ]
+    .map(|tree| tree.map(Tree::digest).transpose());
 
     // The table names its tokens and does not hold them, so a new token is no reason to build again.
-    let table = crate::text::json(&Build { memory_per_job: None, ..build.clone() });
+    let table = crate::base::text::json(&Build {
+        memory_per_job: None,
+        ..build.clone()
+    });
     let build_key = key(&(
         (
             RULES,
@@ -107,12 +124,23 @@ pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> 
         (
             trees.into_iter().collect::<Result<Vec<_>>>()?,
             prefixes,
-            inputs.conda.iter().map(|input| (input.host, input.what.sha256)).collect::<Vec<_>>(),
+            inputs
+                .conda
+                .iter()
+                .map(|input| (input.host, input.what.sha256))
+                .collect::<Vec<_>>(),
         ),
-        (environment::settings(node, build, cx.time), &node.builder.toolchain),
+        (
+            environment::settings(node, build, cx.time),
+            &node.builder.toolchain,
+        ),
         toolchain::identities(
             cx,
-            toolchain.compilers().chain(programs.clone()).chain(python.clone()).chain(cuda::nvcc_of_machine(node)),
+            toolchain
+                .compilers()
+                .chain(programs.clone())
+                .chain(python.clone())
+                .chain(cuda::nvcc_of_machine(node)),
         ),
     ));
     let strays_key = key(&("installed elsewhere", build_key));
@@ -123,14 +151,30 @@ pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> 
         let work = WorkFolder::new(cx, build_key)?;
         let folders = Folders::new(work.path(), node);
         let before = prefix::prepare(cx, node, inputs, &folders)?;
-        let env = environment::of(node, build, cx.time, &toolchain, &folders, &programs, python.as_deref())?;
-        let shell = Shell { cx, node, env, folders: &folders };
+        let env = environment::of(
+            node,
+            build,
+            cx.time,
+            &toolchain,
+            &folders,
+            &programs,
+            python.as_deref(),
+        )?;
+        let shell = Shell {
+            cx,
+            node,
+            env,
+            folders: &folders,
+        };
 
         let built = script(resolver, build, &shell).and_then(|script| {
             shell.run_with_retries(&script)?;
             let strays = cmake::installed_elsewhere(&folders)?;
             cx.cache.remember(Area::Facts, strays_key, &strays)?;
-            Ok((prefix::collect(cx, node, build, &before, &strays, &folders)?, script))
+            Ok((
+                prefix::collect(cx, node, build, &before, &strays, &folders)?,
+                script,
+            ))
         });
         let (tree, script) = match built {
             Ok(built) => built,
@@ -144,16 +188,24 @@ pub fn run(resolver: &Resolver, node: &Node, build: &Build, inputs: &Inputs) -> 
         pack.add_tree(&tree)
     })?;
     if !is_fresh {
-        cx.report.step(&format!("{node} is up to date in the cache"));
+        cx.report
+            .step(&format!("{node} is up to date in the cache"));
     }
 
     let strays: Vec<String> = cx.cache.recall(Area::Facts, strays_key).unwrap_or_default();
     let warning = (!strays.is_empty()).then(|| {
-        problem!("its build installs {} outside the prefix", some_of(strays, 5))
-            .detail("those files were neither written there nor packed")
-            .help(cmake::ELSEWHERE_HELP)
+        problem!(
+            "its build installs {} outside the prefix",
+            some_of(strays, 5)
+        )
+        .detail("those files were neither written there nor packed")
+        .help(cmake::ELSEWHERE_HELP)
     });
-    Ok(Built { tree, key: build_key, warning })
+    Ok(Built {
+        tree,
+        key: build_key,
+        warning,
+    })
 }
 
 fn script(resolver: &Resolver, build: &Build, shell: &Shell) -> Result<Redacted> {
@@ -162,7 +214,10 @@ fn script(resolver: &Resolver, build: &Build, shell: &Shell) -> Result<Redacted>
         (_, Some(settings)) => python::prepare(resolver, build, settings, shell),
         _ => {
             let folder = shell_word(&project(build, shell.folders));
-            Ok(Redacted::text(&format!("cd {folder}\n{}", build.script.join("\n"))))
+            Ok(Redacted::text(&format!(
+                "cd {folder}\n{}",
+                build.script.join("\n")
+            )))
         }
     }
 }
@@ -176,9 +231,11 @@ fn setting(value: &serde_json::Value, fill_in: FillIn) -> String {
     match value {
         serde_json::Value::Bool(flag) => if *flag { "ON" } else { "OFF" }.into(),
         serde_json::Value::String(text) => fill_in(text),
-        serde_json::Value::Array(items) => {
-            items.iter().map(|item| setting(item, fill_in)).collect::<Vec<_>>().join(";")
-        }
+        serde_json::Value::Array(items) => items
+            .iter()
+            .map(|item| setting(item, fill_in))
+            .collect::<Vec<_>>()
+            .join(";"),
         other => other.to_string(),
     }
 }
@@ -187,5 +244,7 @@ fn setting(value: &serde_json::Value, fill_in: FillIn) -> String {
 fn copy_in(tree: &Tree, folder: &Path) -> Result<()> {
     tree.write_to(folder)?;
     let time = filetime::FileTime::from_unix_time(Timestamp::FIXED.0 as i64, 0);
-    Ok(tree.files().try_for_each(|(name, _)| filetime::set_file_mtime(folder.join(name), time))?)
+    Ok(tree
+        .files()
+        .try_for_each(|(name, _)| filetime::set_file_mtime(folder.join(name), time))?)
 }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cache::{Area, Cache, WORK_DIGITS, key};
-use crate::context::Context;
-use crate::digest::Sha256;
-use crate::disk::{self, Scratch};
-use crate::error::Result;
-use crate::text::shell_word;
+use crate::base::cache::{Area, Cache, WORK_DIGITS, key};
+use crate::base::context::Context;
+use crate::base::digest::Sha256;
+use crate::base::disk::{self, Scratch};
+use crate::base::error::Result;
+use crate::base::text::shell_word;
 
 /// It goes with the run, unless the build fails. Only its user can read it, since a build may write a login there.
 pub(super) struct WorkFolder<'a> {
@@ -28,7 +28,11 @@ impl<'a> Attempt<'a> {
         let counter = key(&("attempts", build));
         let number: u32 = cache.recall(Area::Facts, counter).unwrap_or(0);
         cache.remember(Area::Facts, counter, &(number + 1))?;
-        Ok(Self { cache, counter, number })
+        Ok(Self {
+            cache,
+            counter,
+            number,
+        })
     }
 }
 
@@ -51,7 +55,10 @@ impl<'a> WorkFolder<'a> {
             Some(folder) => {
                 // The lock's file is what shows `cache clean` that the folder is ours.
                 cx.cache.lock(attempt(earlier))?;
-                if let Some(last) = earlier.checked_sub(1).and_then(|number| place(cx, attempt(number))) {
+                if let Some(last) = earlier
+                    .checked_sub(1)
+                    .and_then(|number| place(cx, attempt(number)))
+                {
                     let _ = disk::remove(&last);
                 }
                 Scratch::at(&folder)?
@@ -59,7 +66,10 @@ impl<'a> WorkFolder<'a> {
             None => Scratch::new()?,
         };
         disk::set_mode(&scratch, 0o700)?;
-        Ok(Self { scratch, _attempt: this })
+        Ok(Self {
+            scratch,
+            _attempt: this,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -75,7 +85,7 @@ impl<'a> WorkFolder<'a> {
 /// `None` where the cache is no place to build in.
 fn place(cx: &Context, attempt: Sha256) -> Option<PathBuf> {
     // Windows' tools fail on paths of over 260 characters.
-    if let (true, Some(drive)) = (cfg!(windows), crate::process::variable("SystemDrive")) {
+    if let (true, Some(drive)) = (cfg!(windows), crate::base::process::variable("SystemDrive")) {
         return Some(format!("{drive}\\l4t\\{}", attempt.short(6)).into());
     }
 

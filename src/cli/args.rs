@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::platform::Format;
-use crate::secret::Redacted;
-use crate::version::Dotted;
+use crate::base::secret::Redacted;
+use crate::model::format::Format;
+use crate::model::version::Dotted;
 
 /// Turns native libraries, headers and tools into wheels, conda packages and GitHub releases.
 #[derive(Parser)]
@@ -95,7 +95,9 @@ fn address(text: &str) -> Result<Redacted, std::convert::Infallible> {
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(package, rev)| (package.into(), rev.into())).ok_or("write PACKAGE=REV")
+    text.split_once('=')
+        .map(|(package, rev)| (package.into(), rev.into()))
+        .ok_or("write PACKAGE=REV")
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -1,28 +1,30 @@
 //! From arguments to a pipeline, and from its result to the exit status.
 
 mod args;
+mod ui;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
 use self::args::{CacheAction, Cli, Command, Publishing, Selection, Shared};
-use crate::error::{Problem, Result};
-use crate::pipeline::cut::{self, Steps};
-use crate::pipeline::{self, Options, consume, edit, inspect, preview, release};
+use self::ui::Ui;
+use crate::base::error::{Problem, Result};
+use crate::base::report::Report;
+use crate::base::timestamp::Timestamp;
+use crate::commands::cut::{self, Steps};
+use crate::commands::options::Options;
+use crate::commands::{self, download, inspect};
+use crate::model::target::Target;
 use crate::plan::Choices;
-use crate::platform::Target;
 use crate::publish::checks::Allowances;
-use crate::report::Report;
-use crate::timestamp::Timestamp;
-use crate::ui::Ui;
 
 pub fn main() -> ExitCode {
     let Cli { command, shared } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) => return show_usage(&usage),
     };
-    crate::cleanup::handle_interrupts();
+    crate::base::cleanup::handle_interrupts();
     let ui = Ui::new(shared.json);
     if shared.dry_run {
         ui.step("this is a dry run: nothing is written, whatever the result says");
@@ -51,21 +53,36 @@ fn fail(ui: &Ui, problem: Problem) -> ExitCode {
 
 fn options<'a>(command: &Command, shared: Shared, ui: &'a Ui) -> Result<Options<'a>> {
     let selection = match command {
-        Command::Plan { selection, .. } | Command::Build { selection, .. } | Command::Cut { selection, .. } => {
-            selection.clone()
-        }
-        Command::Lock { package } => Selection { package: package.clone(), ..Selection::default() },
+        Command::Plan { selection, .. }
+        | Command::Build { selection, .. }
+        | Command::Cut { selection, .. } => selection.clone(),
+        Command::Lock { package } => Selection {
+            package: package.clone(),
+            ..Selection::default()
+        },
         _ => Selection::default(),
     };
     let publishing = match command {
         Command::Cut { publishing, .. } | Command::Publish { publishing, .. } => publishing.clone(),
-        Command::Prune { site, .. } => Publishing { site: site.clone(), ..Publishing::default() },
-        Command::Site { dir } => Publishing { site: Some(dir.clone()), ..Publishing::default() },
+        Command::Prune { site, .. } => Publishing {
+            site: site.clone(),
+            ..Publishing::default()
+        },
+        Command::Site { dir } => Publishing {
+            site: Some(dir.clone()),
+            ..Publishing::default()
+        },
         _ => Publishing::default(),
     };
-    let threads = shared.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
-    let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
-    let read = |path: &str| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
+    let threads = shared.jobs.map_or_else(
+        || std::thread::available_parallelism().map_or(1, usize::from),
+        usize::from,
+    );
+    let _ = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build_global();
+    let read =
+        |path: &str| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
     let source_date = std::env::var_os("SOURCE_DATE_EPOCH").filter(|value| !value.is_empty());
     let choices = Choices {
         targets: shared.target,
@@ -74,7 +91,10 @@ fn options<'a>(command: &Command, shared: Shared, ui: &'a Ui) -> Result<Options<
         revs: selection.rev.into_iter().collect(),
         repository: shared.repo,
         nightly: shared.nightly,
-        host: Target::detect(&read("/etc/nv_tegra_release"), &read("/proc/device-tree/compatible")),
+        host: Target::detect(
+            &read("/etc/nv_tegra_release"),
+            &read("/proc/device-tree/compatible"),
+        ),
         source_date: source_date
             .map(|value| Timestamp::from_source_date_epoch(&value.to_string_lossy()))
             .transpose()?,
@@ -90,7 +110,10 @@ fn options<'a>(command: &Command, shared: Shared, ui: &'a Ui) -> Result<Options<
         strict: shared.strict,
         dry_run: shared.dry_run,
         overwrite: shared.overwrite,
-        allow: Allowances { partial: publishing.partial, dirty: publishing.allow_dirty },
+        allow: Allowances {
+            partial: publishing.partial,
+            dirty: publishing.allow_dirty,
+        },
         site: publishing.site,
     })
 }
@@ -98,41 +121,83 @@ fn options<'a>(command: &Command, shared: Shared, ui: &'a Ui) -> Result<Options<
 /// False where the command worked, and its answer is "no".
 fn run(command: Command, options: &Options, ui: &Ui) -> Result<bool> {
     match command {
-        Command::Init { dir } => ui.show(&edit::init(options, &dir)?),
-        Command::Plan { tag, .. } => ui.show(&preview::plan(options, tag.as_deref())?),
-        Command::Build { host_tools, .. } => ui.finish(&cut::cut(options, Steps { host_tools, ..Steps::default() })?),
-        Command::Cut { no_publish, no_test, .. } => {
-            ui.finish(&cut::cut(options, Steps { test: !no_test, publish: !no_publish, host_tools: false })?)
-        }
+        Command::Init { dir } => ui.show(&commands::init::init(options, &dir)?),
+        Command::Plan { tag, .. } => ui.show(&commands::plan::plan(options, tag.as_deref())?),
+        Command::Build { host_tools, .. } => ui.finish(&cut::cut(
+            options,
+            Steps {
+                host_tools,
+                ..Steps::default()
+            },
+        )?),
+        Command::Cut {
+            no_publish,
+            no_test,
+            ..
+        } => ui.finish(&cut::cut(
+            options,
+            Steps {
+                test: !no_test,
+                publish: !no_publish,
+                host_tools: false,
+            },
+        )?),
         Command::Test { dir } => ui.finish(&cut::test(options, &dir)?),
-        Command::Publish { dirs, .. } => ui.finish(&release::publish(options, &dirs)?),
+        Command::Publish { dirs, .. } => ui.finish(&commands::publish::publish(options, &dirs)?),
         Command::Inspect { path } => {
             let inspection = inspect::inspect(options, &path)?;
             ui.show(&inspection)?;
             return Ok(inspection.verdicts.iter().all(|verdict| verdict.runs));
         }
-        Command::Download { specs, from, python, no_deps, pre, unpack, host_tools, print_pip } => {
-            let request = consume::Request { specs, from, python, no_deps, prereleases: pre, unpack, host_tools };
+        Command::Download {
+            specs,
+            from,
+            python,
+            no_deps,
+            pre,
+            unpack,
+            host_tools,
+            print_pip,
+        } => {
+            let request = download::Request {
+                specs,
+                from,
+                python,
+                no_deps,
+                prereleases: pre,
+                unpack,
+                host_tools,
+            };
             if print_pip {
-                ui.show(&consume::pip_lines(options, &request)?)
+                ui.show(&download::pip_lines(options, &request)?)
             } else {
-                ui.show(&consume::download(options, &request)?)
+                ui.show(&download::download(options, &request)?)
             }
         }
-        Command::Pin { names, from } => ui.show(&edit::pin(options, &names, &from)?),
-        Command::Bump { to } => ui.show(&edit::bump(options, &to)?),
-        Command::Lock { .. } => ui.show(&preview::lock(options)?),
-        Command::Verify { source } => ui.show(&release::verify(options, &source)?),
-        Command::Prune { keep, tag, .. } => ui.show(&release::prune(options, keep as usize, tag)?),
-        Command::Site { dir } => {
-            ui.show(&release::site(options).map(|()| vec![crate::disk::text(&dir.join("index.html"))])?)
+        Command::Pin { names, from } => ui.show(&commands::pin::pin(options, &names, &from)?),
+        Command::Bump { to } => ui.show(&commands::bump::bump(options, &to)?),
+        Command::Lock { .. } => ui.show(&commands::lock::lock(options)?),
+        Command::Verify { source } => ui.show(&commands::verify::verify(options, &source)?),
+        Command::Prune { keep, tag, .. } => {
+            ui.show(&commands::prune::prune(options, keep as usize, tag)?)
         }
-        Command::Ci { check } => ui.show(&edit::ci(options, check)?),
-        Command::Cache { action: CacheAction::Path } => {
-            ui.show(&vec![crate::disk::text(&pipeline::cache_folder(options)?)])
-        }
-        Command::Cache { action } => ui.show(&pipeline::cache(options, action == CacheAction::Clean)?),
-        Command::Schema => ui.print(&crate::text::json(&crate::recipe::schema::json_schema())),
+        Command::Site { dir } => ui.show(
+            &commands::site::site(options)
+                .map(|()| vec![crate::base::disk::text(&dir.join("index.html"))])?,
+        ),
+        Command::Ci { check } => ui.show(&commands::ci::ci(options, check)?),
+        Command::Cache {
+            action: CacheAction::Path,
+        } => ui.show(&vec![crate::base::disk::text(
+            &commands::cache::cache_folder(options)?,
+        )]),
+        Command::Cache { action } => ui.show(&commands::cache::cache(
+            options,
+            action == CacheAction::Clean,
+        )?),
+        Command::Schema => ui.print(&crate::base::text::json(
+            &crate::recipe::schema::json_schema(),
+        )),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "l4trelease", &mut script);

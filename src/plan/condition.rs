@@ -1,8 +1,9 @@
 //! `when`: comparisons on the target, joined by `and` and `or`.
 
-use crate::error::{Result, suggest};
-use crate::platform::Target;
-use crate::version::Dotted;
+use crate::base::error::Result;
+use crate::base::list::suggest;
+use crate::model::target::Target;
+use crate::model::version::Dotted;
 
 const NAMES: [&str; 6] = ["cuda", "jetpack", "python", "os", "arch", "target"];
 
@@ -10,15 +11,21 @@ pub fn holds(when: Option<&str>, target: &Target, python: Option<&Dotted>) -> Re
     let Some(when) = when else { return Ok(true) };
     let mut any = false;
     for alternative in regex!(r"\s+or\s+").split(when) {
-        let clauses = regex!(r"\s+and\s+").split(alternative).map(|clause| test(clause, target, python));
-        any |= clauses.collect::<Result<Vec<_>>>()?.into_iter().all(|holds| holds);
+        let clauses = regex!(r"\s+and\s+")
+            .split(alternative)
+            .map(|clause| test(clause, target, python));
+        any |= clauses
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .all(|holds| holds);
     }
     Ok(any)
 }
 
 fn test(clause: &str, target: &Target, python: Option<&Dotted>) -> Result<bool> {
     let Some(found) =
-        regex!(r#"^\s*(not\s+)?(\w+)\s*(?:(==|!=|<=|>=|<|>)\s*["']?([\w.-]+)["']?)?\s*$"#).captures(clause)
+        regex!(r#"^\s*(not\s+)?(\w+)\s*(?:(==|!=|<=|>=|<|>)\s*["']?([\w.-]+)["']?)?\s*$"#)
+            .captures(clause)
     else {
         bail!("`{clause}` is no condition"; "write it like: cuda == 12 and os != windows")
     };
@@ -41,7 +48,9 @@ fn test(clause: &str, target: &Target, python: Option<&Dotted>) -> Result<bool> 
                 value.0.truncate(wanted.0.len());
                 value.cmp(&wanted)
             } else {
-                value.replace("arm64", "aarch64").cmp(&found[4].replace("arm64", "aarch64"))
+                value
+                    .replace("arm64", "aarch64")
+                    .cmp(&found[4].replace("arm64", "aarch64"))
             };
             match order {
                 std::cmp::Ordering::Less => ["<", "<=", "!="].contains(&operator),
@@ -60,12 +69,21 @@ mod tests {
     #[test]
     fn versions_compare_on_the_parts_given() {
         let on = |target, when| holds(Some(when), &Target::builtin(target).unwrap(), None);
-        for when in
-            ["cuda == 12", "cuda <= 12", "cuda > 12.2", "cuda == 11 or jetpack and arch == aarch64", "python >= 3.9"]
-        {
+        for when in [
+            "cuda == 12",
+            "cuda <= 12",
+            "cuda > 12.2",
+            "cuda == 11 or jetpack and arch == aarch64",
+            "python >= 3.9",
+        ] {
             assert!(on("jetpack6", when).unwrap(), "{when}");
         }
-        for when in ["cuda > 12", "cuda == 12.2", "not cuda", "cuda == 12 and os == 'windows'"] {
+        for when in [
+            "cuda > 12",
+            "cuda == 12.2",
+            "not cuda",
+            "cuda == 12 and os == 'windows'",
+        ] {
             assert!(!on("jetpack6", when).unwrap(), "{when}");
         }
         assert!(!on("linux-x86_64", "cuda < 12").unwrap());

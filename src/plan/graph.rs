@@ -2,11 +2,12 @@
 
 use super::evaluate::Evaluator;
 use super::{Input, Node, condition, sources};
-use crate::error::{Problem, Result};
-use crate::platform::{Platform, Target};
-use crate::resolve::Spec;
-use crate::resolve::requirement::match_spec;
-use crate::version::Dotted;
+use crate::base::error::{Problem, Result};
+use crate::fetch::Spec;
+use crate::model::platform::Platform;
+use crate::model::requirement::match_spec;
+use crate::model::target::Target;
+use crate::model::version::Dotted;
 
 struct Graph<'a> {
     evaluator: &'a Evaluator<'a>,
@@ -15,18 +16,26 @@ struct Graph<'a> {
 }
 
 pub fn build<'a>(evaluator: &'a Evaluator<'a>, targets: &'a [Target]) -> Result<Vec<Node>> {
-    let mut graph = Graph { evaluator, targets, nodes: Vec::new() };
+    let mut graph = Graph {
+        evaluator,
+        targets,
+        nodes: Vec::new(),
+    };
     let (mut roots, mut problems) = (Vec::new(), Vec::new());
     let chosen = &evaluator.choices.packages;
     for target in targets {
-        for (name, _) in
-            evaluator.recipe.packages().iter().filter(|(name, _)| chosen.is_empty() || chosen.contains(name))
+        for (name, _) in evaluator
+            .recipe
+            .packages()
+            .iter()
+            .filter(|(name, _)| chosen.is_empty() || chosen.contains(name))
         {
             let is_published = evaluator.key(name, target, "publish")? != Some(false);
             if is_published || !chosen.is_empty() {
-                graph
-                    .add(name, target, None)
-                    .map_or_else(|problem| problems.push(problem), |found| roots.extend(found));
+                graph.add(name, target, None).map_or_else(
+                    |problem| problems.push(problem),
+                    |found| roots.extend(found),
+                );
             }
         }
     }
@@ -34,7 +43,7 @@ pub fn build<'a>(evaluator: &'a Evaluator<'a>, targets: &'a [Target]) -> Result<
     if roots.is_empty() {
         return Err(problem!(
             "no package is built for {}",
-            crate::error::list(targets.iter().map(|target| &target.name))
+            crate::base::list::list(targets.iter().map(|target| &target.name))
         )
         .help("check the packages' `targets` and `publish`")
         .usage());
@@ -54,8 +63,14 @@ pub fn build<'a>(evaluator: &'a Evaluator<'a>, targets: &'a [Target]) -> Result<
                 .map(|&sibling| &nodes[sibling])
                 .find(|sibling| sibling.keys.publish == Some(false))
             {
-                let problem = problem!("{} depends on {}, which is not published", nodes[index].name, hidden.name);
-                return Err(nodes[index].blame("depends")(problem.help("publish it, or move it to `build-depends`")));
+                let problem = problem!(
+                    "{} depends on {}, which is not published",
+                    nodes[index].name,
+                    hidden.name
+                );
+                return Err(nodes[index].blame("depends")(
+                    problem.help("publish it, or move it to `build-depends`"),
+                ));
             }
             roots.extend(nodes[index].siblings.clone());
         }
@@ -65,19 +80,28 @@ pub fn build<'a>(evaluator: &'a Evaluator<'a>, targets: &'a [Target]) -> Result<
 
 impl<'a> Graph<'a> {
     /// The package's nodes for a target: the one for this Python if there is one, else all.
-    fn add(&mut self, name: &'a str, target: &Target, python: Option<&Dotted>) -> Result<Vec<usize>> {
-        let Some(target) = self.evaluator.home(name, target)? else { return Ok(Vec::new()) };
+    fn add(
+        &mut self,
+        name: &'a str,
+        target: &Target,
+        python: Option<&Dotted>,
+    ) -> Result<Vec<usize>> {
+        let Some(target) = self.evaluator.home(name, target)? else {
+            return Ok(Vec::new());
+        };
         let mut pythons = self.evaluator.pythons(name, &target)?;
         if pythons.contains(&python.cloned()) {
             pythons = vec![python.cloned()];
         }
         let mut places = Vec::new();
         for python in pythons {
-            let known =
-                self.nodes.iter().position(|node| node.name == name && node.target == target && node.python == python);
+            let known = self.nodes.iter().position(|node| {
+                node.name == name && node.target == target && node.python == python
+            });
             places.push(known.unwrap_or(self.nodes.len()));
             if known.is_none() {
-                self.nodes.push(self.evaluator.node(name, &target, python.as_ref())?);
+                self.nodes
+                    .push(self.evaluator.node(name, &target, python.as_ref())?);
             }
         }
         Ok(places)
@@ -91,9 +115,17 @@ impl<'a> Graph<'a> {
         at: &crate::recipe::Node,
     ) -> Result<Vec<usize>> {
         // What is for all targets can depend on something that differs by target, and then needs it for each.
-        let targets = if target.platform.is_none() { self.targets } else { std::slice::from_ref(target) };
-        let found = crate::error::distinct(
-            targets.iter().map(|target| self.add(name, target, python)).collect::<Result<Vec<_>>>()?.concat(),
+        let targets = if target.platform.is_none() {
+            self.targets
+        } else {
+            std::slice::from_ref(target)
+        };
+        let found = crate::base::list::distinct(
+            targets
+                .iter()
+                .map(|target| self.add(name, target, python))
+                .collect::<Result<Vec<_>>>()?
+                .concat(),
         );
         if found.is_empty() {
             return Err(problem!("{name} is not built for {}", target.name)
@@ -105,24 +137,47 @@ impl<'a> Graph<'a> {
 
     fn link(&mut self, index: usize) -> Result<()> {
         let evaluator = self.evaluator;
-        let Node { name, target, python, keys, at, .. } = &self.nodes[index];
-        let (name, target, python, keys, at) = (name.clone(), target.clone(), python.clone(), keys.clone(), at.clone());
+        let Node {
+            name,
+            target,
+            python,
+            keys,
+            at,
+            ..
+        } = &self.nodes[index];
+        let (name, target, python, keys, at) = (
+            name.clone(),
+            target.clone(),
+            python.clone(),
+            keys.clone(),
+            at.clone(),
+        );
         let python = python.as_ref();
-        if let Some(parent) = keys.from.as_deref().and_then(|from| evaluator.sibling(from)) {
-            self.nodes[index].from = self.needed(parent, &target, python, at.near("from"))?.first().copied();
+        if let Some(parent) = keys
+            .from
+            .as_deref()
+            .and_then(|from| evaluator.sibling(from))
+        {
+            self.nodes[index].from = self
+                .needed(parent, &target, python, at.near("from"))?
+                .first()
+                .copied();
         }
         for (other, _) in evaluator.recipe.packages() {
             if evaluator.lineage(other, &target)?.get(1) == Some(&name.as_str())
                 && evaluator.home(other, &target)?.is_some()
             {
-                let import_name = Evaluator::import_name(other, evaluator.key(other, &target, "import-name")?);
-                self.nodes[index]
-                    .splits
-                    .push((import_name, evaluator.key(other, &target, "files")?.unwrap_or_default()));
+                let import_name =
+                    Evaluator::import_name(other, evaluator.key(other, &target, "import-name")?);
+                self.nodes[index].splits.push((
+                    import_name,
+                    evaluator.key(other, &target, "files")?.unwrap_or_default(),
+                ));
             }
         }
         for (depend, at) in keys.depends.iter().zip(at.near("depends").items()) {
-            let holds = condition::holds(depend.when.as_deref(), &target, python).map_err(at.blame())?;
+            let holds =
+                condition::holds(depend.when.as_deref(), &target, python).map_err(at.blame())?;
             for sibling in depend
                 .name
                 .iter()
@@ -137,14 +192,27 @@ impl<'a> Graph<'a> {
         }
         let host = evaluator.recipe.target(&Platform::HOST.to_string())?;
         let mut conda = [Vec::new(), Vec::new()];
-        for (depend, at) in keys.build_depends.iter().zip(at.near("build-depends").items()) {
+        for (depend, at) in keys
+            .build_depends
+            .iter()
+            .zip(at.near("build-depends").items())
+        {
             if !condition::holds(depend.when.as_deref(), &target, python).map_err(at.blame())? {
                 continue;
             }
-            let sibling = depend.name.as_deref().and_then(|name| evaluator.sibling(name));
-            match (&depend.release, sibling, depend.conda.as_ref().or(depend.name.as_ref())) {
+            let sibling = depend
+                .name
+                .as_deref()
+                .and_then(|name| evaluator.sibling(name));
+            match (
+                &depend.release,
+                sibling,
+                depend.conda.as_ref().or(depend.name.as_ref()),
+            ) {
                 (_, _, None) => {
-                    return Err(problem!("this names no package").help("give `name` or `conda`").at(at.place()));
+                    return Err(problem!("this names no package")
+                        .help("give `name` or `conda`")
+                        .at(at.place()));
                 }
                 (Some(from), _, Some(requirement)) => {
                     let what = Spec::Release {
@@ -152,18 +220,31 @@ impl<'a> Graph<'a> {
                         requirement: requirement.clone(),
                         with_depends: true,
                     };
-                    self.nodes[index].build_inputs.push(Input { what, host: depend.host });
+                    self.nodes[index].build_inputs.push(Input {
+                        what,
+                        host: depend.host,
+                    });
                 }
                 // A tool that builds itself first, as tablegen does, needs its host build only when it is crossed.
                 (None, Some(sibling), _)
                     if depend.host
                         && !target.is_cross()
-                        && evaluator.lineage(sibling, &target)?.contains(&name.as_str()) => {}
+                        && evaluator
+                            .lineage(sibling, &target)?
+                            .contains(&name.as_str()) => {}
                 (None, Some(sibling), _) => {
-                    let found = self.needed(sibling, if depend.host { &host } else { &target }, python, at)?;
+                    let found = self.needed(
+                        sibling,
+                        if depend.host { &host } else { &target },
+                        python,
+                        at,
+                    )?;
                     self.nodes[index]
                         .build_siblings
-                        .extend(found.into_iter().take(1).map(|what| Input { what, host: depend.host }));
+                        .extend(found.into_iter().take(1).map(|what| Input {
+                            what,
+                            host: depend.host,
+                        }));
                 }
                 (None, None, Some(spec)) => {
                     match_spec(spec).map_err(at.blame())?;
@@ -171,24 +252,54 @@ impl<'a> Graph<'a> {
                 }
             }
         }
-        for (specs, host) in conda.into_iter().zip([false, true]).filter(|(specs, _)| !specs.is_empty()) {
+        for (specs, host) in conda
+            .into_iter()
+            .zip([false, true])
+            .filter(|(specs, _)| !specs.is_empty())
+        {
             let python = python.filter(|_| {
-                host == target.is_cross() && keys.build.as_ref().is_some_and(|build| build.isolation == Some(false))
+                host == target.is_cross()
+                    && keys
+                        .build
+                        .as_ref()
+                        .is_some_and(|build| build.isolation == Some(false))
             });
-            let specs = specs.into_iter().chain(python.map(|python| format!("python {python}.*"))).collect();
-            self.nodes[index].build_inputs.push(Input { what: Spec::Conda { specs, with_depends: true }, host });
+            let specs = specs
+                .into_iter()
+                .chain(python.map(|python| format!("python {python}.*")))
+                .collect();
+            self.nodes[index].build_inputs.push(Input {
+                what: Spec::Conda {
+                    specs,
+                    with_depends: true,
+                },
+                host,
+            });
         }
         Ok(())
     }
 }
 
 fn sorted(nodes: Vec<Node>) -> Result<Vec<Node>> {
-    fn visit(nodes: &[Node], index: usize, path: &mut Vec<usize>, order: &mut Vec<usize>) -> Result<()> {
+    fn visit(
+        nodes: &[Node],
+        index: usize,
+        path: &mut Vec<usize>,
+        order: &mut Vec<usize>,
+    ) -> Result<()> {
         if let Some(start) = path.iter().position(|&on_path| on_path == index) {
-            let names: Vec<&str> =
-                path[start..].iter().chain([&index]).map(|&index| nodes[index].name.as_str()).collect();
-            let problem = problem!("the packages need each other in a cycle: {}", names.join(" -> "));
-            return Err(problem.help("take one out of `depends` or `build-depends`").at(nodes[index].at.place()));
+            let names: Vec<&str> = path[start..]
+                .iter()
+                .chain([&index])
+                .map(|&index| nodes[index].name.as_str())
+                .collect();
+            let problem = problem!(
+                "the packages need each other in a cycle: {}",
+                names.join(" -> ")
+            );
+            return Err(problem
+                .help("take one out of `depends` or `build-depends`")
+                .at(nodes[index].at.place()));
         }
         if order.contains(&index) {
             return Ok(());
@@ -196,11 +307,21 @@ fn sorted(nodes: Vec<Node>) -> Result<Vec<Node>> {
         let node = &nodes[index];
         // A package may depend on its own split, which is made with it.
         let is_own_split = |other: usize| {
-            std::iter::successors(nodes[other].from, |&parent| nodes[parent].from).any(|parent| parent == index)
+            std::iter::successors(nodes[other].from, |&parent| nodes[parent].from)
+                .any(|parent| parent == index)
         };
-        let siblings = node.siblings.iter().copied().filter(|&other| !is_own_split(other));
+        let siblings = node
+            .siblings
+            .iter()
+            .copied()
+            .filter(|&other| !is_own_split(other));
         path.push(index);
-        for next in node.from.into_iter().chain(node.build_siblings.iter().map(|input| input.what)).chain(siblings) {
+        for next in node
+            .from
+            .into_iter()
+            .chain(node.build_siblings.iter().map(|input| input.what))
+            .chain(siblings)
+        {
             visit(nodes, next, path, order)?;
         }
         path.pop();
@@ -220,7 +341,11 @@ fn sorted(nodes: Vec<Node>) -> Result<Vec<Node>> {
     let mut order = Vec::new();
     (0..nodes.len()).try_for_each(|index| visit(&nodes, index, &mut Vec::new(), &mut order))?;
     let place = |old: usize| order.iter().position(|&index| index == old).unwrap_or(old);
-    let mut nodes: Vec<(usize, Node)> = nodes.into_iter().enumerate().map(|(old, node)| (place(old), node)).collect();
+    let mut nodes: Vec<(usize, Node)> = nodes
+        .into_iter()
+        .enumerate()
+        .map(|(old, node)| (place(old), node))
+        .collect();
     nodes.sort_by_key(|(new, _)| *new);
     let relink = |(_, mut node): (usize, Node)| {
         let edges = node

@@ -5,20 +5,24 @@ mod condition;
 mod depends;
 mod evaluate;
 mod graph;
+pub mod patterns;
 mod sources;
 
 use std::collections::BTreeMap;
 
-pub use depends::{check_pins, exact_pins};
-
-use crate::error::{Problem, Result, distinct, suggest};
-use crate::manifest::{Machine, Release};
-use crate::platform::{Format, Target};
+use crate::base::error::{Problem, Result};
+use crate::base::list::{distinct, suggest};
+use crate::base::timestamp::Timestamp;
+use crate::fetch::{Resolver, Spec};
+use crate::model::format::Format;
+use crate::model::manifest::{Machine, Release};
+use crate::model::target::Target;
+use crate::model::version::{Dotted, Version};
 use crate::recipe::keys::Package;
 use crate::recipe::{self, Builder, Recipe};
-use crate::resolve::{Resolver, Spec, git};
-use crate::timestamp::Timestamp;
-use crate::version::{Dotted, Version};
+use crate::service::git;
+
+pub use depends::{check_pins, exact_pins};
 
 /// What the command line adds to the recipe.
 #[derive(Clone, Default)]
@@ -98,12 +102,20 @@ impl Node {
 
     /// The Python for which markers are decided. Where none is named, it is any new one.
     pub fn marker_python(&self) -> Dotted {
-        self.python.as_ref().or(self.target.python.first()).cloned().unwrap_or(Dotted::new(3, 99))
+        self.python
+            .as_ref()
+            .or(self.target.python.first())
+            .cloned()
+            .unwrap_or(Dotted::new(3, 99))
     }
 
     /// Whether its sources are NVIDIA's toolkit.
     pub fn is_toolkit(&self) -> bool {
-        self.keys.cuda.toolkit || self.sources.iter().any(|source| matches!(source.spec, Spec::Nvidia { .. }))
+        self.keys.cuda.toolkit
+            || self
+                .sources
+                .iter()
+                .any(|source| matches!(source.spec, Spec::Nvidia { .. }))
     }
 
     /// Blames one of the package's keys.
@@ -114,7 +126,10 @@ impl Node {
 
 impl std::fmt::Display for Node {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let python = self.python.as_ref().map_or(String::new(), |python| format!(", Python {python}"));
+        let python = self
+            .python
+            .as_ref()
+            .map_or(String::new(), |python| format!(", Python {python}"));
         write!(f, "{} ({}{python})", self.name, self.target.name)
     }
 }
@@ -122,10 +137,15 @@ impl std::fmt::Display for Node {
 impl Plan {
     pub fn new(recipe: &Recipe, choices: &Choices, resolver: &Resolver) -> Result<Self> {
         let names = || recipe.packages().iter().map(|(name, _)| name.as_str());
-        if let Some(unknown) =
-            choices.packages.iter().chain(choices.revs.keys()).find(|wanted| !names().any(|name| name == *wanted))
+        if let Some(unknown) = choices
+            .packages
+            .iter()
+            .chain(choices.revs.keys())
+            .find(|wanted| !names().any(|name| name == *wanted))
         {
-            return Err(problem!("the recipe has no package `{unknown}`").help(suggest(unknown, names())).usage());
+            return Err(problem!("the recipe has no package `{unknown}`")
+                .help(suggest(unknown, names()))
+                .usage());
         }
         let release_keys = recipe.root.near("release");
         let named = recipe
@@ -133,7 +153,11 @@ impl Plan {
             .targets
             .iter()
             .enumerate()
-            .map(|(index, name)| recipe.target(name).map_err(release_keys.near("targets").nth(index).blame()));
+            .map(|(index, name)| {
+                recipe
+                    .target(name)
+                    .map_err(release_keys.near("targets").nth(index).blame())
+            });
         let named = named.collect::<Result<Vec<_>>>()?;
         let targets = distinct(match (&choices.targets[..], named) {
             ([], named) if !named.is_empty() => named,
@@ -142,15 +166,24 @@ impl Plan {
                 vec![recipe.target(&choices.host.name)?]
             }
             ([], _) => vec![choices.host.clone()],
-            (given, _) => given.iter().map(|name| recipe.target(name)).collect::<Result<_>>()?,
+            (given, _) => given
+                .iter()
+                .map(|name| recipe.target(name))
+                .collect::<Result<_>>()?,
         });
         let evaluator = evaluate::Evaluator::new(recipe, choices, resolver)?;
         let mut nodes = graph::build(&evaluator, &targets)?;
         depends::spell(&mut nodes, recipe, &evaluator)?;
         check_names(&nodes)?;
         let (version, tag) = evaluator.release(&targets[0])?;
-        let repository = choices.repository.clone().or(recipe.release.repository.clone());
-        if let Some(Err(problem)) = repository.as_ref().map(|name| name.parse::<crate::github::Repository>()) {
+        let repository = choices
+            .repository
+            .clone()
+            .or(recipe.release.repository.clone());
+        if let Some(Err(problem)) = repository
+            .as_ref()
+            .map(|name| name.parse::<crate::service::github::Repository>())
+        {
             return Err(if choices.repository.is_some() {
                 problem
             } else {
@@ -159,7 +192,11 @@ impl Plan {
         }
         let packed = || nodes.iter().filter(|node| node.packed);
         let is_whole = choices.packages.is_empty();
-        let mut complete: Vec<String> = targets.iter().filter(|_| is_whole).map(|target| target.name.clone()).collect();
+        let mut complete: Vec<String> = targets
+            .iter()
+            .filter(|_| is_whole)
+            .map(|target| target.name.clone())
+            .collect();
         complete.sort();
         let release = Release {
             version: version.to_string(),
@@ -178,14 +215,22 @@ impl Plan {
                 .map(|target| {
                     (
                         target.name.clone(),
-                        Machine { base: target.base.clone(), cuda: target.cuda.clone(), label: target.label.clone() },
+                        Machine {
+                            base: target.base.clone(),
+                            cuda: target.cuda.clone(),
+                            label: target.label.clone(),
+                        },
                     )
                 })
                 .collect(),
             indexes: recipe.indexes(),
             channels: recipe.channels(),
         };
-        Ok(Self { release, targets, nodes })
+        Ok(Self {
+            release,
+            targets,
+            nodes,
+        })
     }
 
     /// Makes one node depend on another, exactly.
@@ -202,7 +247,10 @@ impl Plan {
     pub fn closure(&self, start: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let (mut all, mut next) = (distinct(start), 0);
         while let Some(&index) = all.get(next) {
-            all = distinct(all.into_iter().chain(self.nodes[index].siblings.iter().copied()));
+            all = distinct(
+                all.into_iter()
+                    .chain(self.nodes[index].siblings.iter().copied()),
+            );
             next += 1;
         }
         all
@@ -213,8 +261,16 @@ impl Plan {
 fn check_names(nodes: &[Node]) -> Result<()> {
     let mut seen: BTreeMap<_, &Node> = BTreeMap::new();
     let clashes = nodes.iter().filter(|node| node.packed).filter_map(|node| {
-        let name = crate::platform::normal_name(&node.wheel_name);
-        let other = seen.insert((name, node.target.label.clone(), node.target.platform, node.python.clone()), node)?;
+        let name = crate::model::name::normal_name(&node.wheel_name);
+        let other = seen.insert(
+            (
+                name,
+                node.target.label.clone(),
+                node.target.platform,
+                node.python.clone(),
+            ),
+            node,
+        )?;
         Some(
             problem!("{other} and {node} would make files of one name")
                 .help("give one of the targets a `label` of its own, or rename a package")

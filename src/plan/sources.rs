@@ -1,15 +1,15 @@
 //! From a `source` table to a spec.
 
 use super::Source;
-use crate::disk;
-use crate::error::{Problem, Result, list};
-use crate::recipe::keys;
-use crate::recipe::{Node, Recipe};
-use crate::resolve::git::GitSpec;
-use crate::resolve::requirement::{Requirement, match_spec};
-use crate::resolve::{AptRepository, Place, Spec, catalog};
-use crate::secret::Redacted;
-use crate::tree::path::{self, Pattern};
+use crate::base::disk;
+use crate::base::error::{Problem, Result};
+use crate::base::list::list;
+use crate::base::secret::Redacted;
+use crate::base::tree::path::{self, Pattern};
+use crate::fetch::{AptRepository, GitSpec, Place, Spec};
+use crate::model::requirement::{Requirement, match_spec};
+use crate::recipe::{Node, Recipe, keys};
+use crate::service::catalog;
 
 /// Each kind of source, and the keys that belong to it alone.
 const KINDS: [(&str, &[&str]); 8] = [
@@ -29,13 +29,25 @@ pub fn place(recipe: &Recipe, written: &str) -> Place {
     let text = written.expose();
     let local = recipe.path(text);
     let is_address = !local.exists()
-        && (text.contains("://") || regex!(r"^[\w.-]+@[\w.-]+:").is_match(text) || catalog::release_of(text).is_some());
+        && (text.contains("://")
+            || regex!(r"^[\w.-]+@[\w.-]+:").is_match(text)
+            || catalog::release_of(text).is_some());
 
-    let reached = if is_address { written.clone() } else { Redacted::address(&disk::text(&disk::absolute(&local))) };
+    let reached = if is_address {
+        written.clone()
+    } else {
+        Redacted::address(&disk::text(&disk::absolute(&local)))
+    };
     Place { written, reached }
 }
 
-pub fn read(recipe: &Recipe, at: &Node, package: &str, builds_python: bool, rev: Option<&String>) -> Result<Source> {
+pub fn read(
+    recipe: &Recipe,
+    at: &Node,
+    package: &str,
+    builds_python: bool,
+    rev: Option<&String>,
+) -> Result<Source> {
     let keys: keys::Source = at.read()?;
     let kinds: Vec<&str> = KINDS
         .iter()
@@ -48,22 +60,39 @@ pub fn read(recipe: &Recipe, at: &Node, package: &str, builds_python: bool, rev:
         } else {
             "to merge several, write a list of sources".into()
         };
-        return Err(problem!("a source has one kind, and this has {}", kinds.len()).help(help).at(at.place()));
+        return Err(
+            problem!("a source has one kind, and this has {}", kinds.len())
+                .help(help)
+                .at(at.place()),
+        );
     };
     for (owner, own) in KINDS.iter().filter(|other| other.0 != kind) {
-        if let Some((key, node)) = at.entries().iter().find(|(key, _)| own.contains(&key.as_str())) {
-            return Err(problem!("`{key}` belongs to a `{owner}` source, and this is a `{kind}` source")
-                .help("remove it")
-                .at(node.place()));
+        if let Some((key, node)) = at
+            .entries()
+            .iter()
+            .find(|(key, _)| own.contains(&key.as_str()))
+        {
+            return Err(problem!(
+                "`{key}` belongs to a `{owner}` source, and this is a `{kind}` source"
+            )
+            .help("remove it")
+            .at(node.place()));
         }
     }
     let text = |value: &Option<String>| value.clone().unwrap_or_default();
     let needs = |key: &str, help: &str| problem!("a `{kind}` source needs `{key}`").help(help);
     let spec = || -> Result<Spec> {
-        keys.subdir.iter().chain(&keys.into).try_for_each(|folder| path::inside(folder).map(drop))?;
+        keys.subdir
+            .iter()
+            .chain(&keys.into)
+            .try_for_each(|folder| path::inside(folder).map(drop))?;
         Pattern::all(&keys.ignore)?;
-        if let Some(flag) =
-            keys.rev.iter().chain(rev).chain(&keys.apt).find(|word| word.starts_with('-') || word.is_empty())
+        if let Some(flag) = keys
+            .rev
+            .iter()
+            .chain(rev)
+            .chain(&keys.apt)
+            .find(|word| word.starts_with('-') || word.is_empty())
         {
             bail!("`{flag}` is no name");
         }
@@ -72,13 +101,19 @@ pub fn read(recipe: &Recipe, at: &Node, package: &str, builds_python: bool, rev:
             "url" => {
                 let url = Redacted::address(&text(&keys.url));
                 url::Url::parse(url.expose()).map_err(|error| {
-                    problem!("this is no address: {error}").help("for a file on this machine, use `path`")
+                    problem!("this is no address: {error}")
+                        .help("for a file on this machine, use `path`")
                 })?;
-                let sha256 = keys
-                    .sha256
-                    .as_ref()
-                    .ok_or_else(|| needs("sha256", "add the hash that `sha256sum` prints for the file"))?;
-                Spec::Url { url, sha256: sha256.parse()? }
+                let sha256 = keys.sha256.as_ref().ok_or_else(|| {
+                    needs(
+                        "sha256",
+                        "add the hash that `sha256sum` prints for the file",
+                    )
+                })?;
+                Spec::Url {
+                    url,
+                    sha256: sha256.parse()?,
+                }
             }
             "git" => Spec::Git(GitSpec {
                 repository: place(recipe, &text(&keys.git)),
@@ -86,12 +121,22 @@ pub fn read(recipe: &Recipe, at: &Node, package: &str, builds_python: bool, rev:
                 overridden: rev.is_some(),
             }),
             "pypi" => {
-                keys.pypi.iter().try_for_each(|text| text.parse::<Requirement>().map(drop))?;
-                Spec::Pypi { requirements: keys.pypi.clone(), sdist: keys.sdist.unwrap_or(builds_python) }
+                keys.pypi
+                    .iter()
+                    .try_for_each(|text| text.parse::<Requirement>().map(drop))?;
+                Spec::Pypi {
+                    requirements: keys.pypi.clone(),
+                    sdist: keys.sdist.unwrap_or(builds_python),
+                }
             }
             "conda" => {
-                keys.conda.iter().try_for_each(|text| match_spec(text).map(drop))?;
-                Spec::Conda { specs: keys.conda.clone(), with_depends: false }
+                keys.conda
+                    .iter()
+                    .try_for_each(|text| match_spec(text).map(drop))?;
+                Spec::Conda {
+                    specs: keys.conda.clone(),
+                    with_depends: false,
+                }
             }
             "apt" => {
                 if keys.repository.is_none() && (keys.suite.is_some() || keys.with_depends) {
@@ -106,14 +151,22 @@ pub fn read(recipe: &Recipe, at: &Node, package: &str, builds_python: bool, rev:
                     component: keys.component.clone().unwrap_or("main".into()),
                     with_depends: keys.with_depends,
                 });
-                Spec::Apt { packages: keys.apt.clone(), repository }
+                Spec::Apt {
+                    packages: keys.apt.clone(),
+                    repository,
+                }
             }
             "nvidia" => {
-                let index = keys
-                    .index
-                    .as_ref()
-                    .ok_or_else(|| needs("index", "give the address of NVIDIA's redistrib_VERSION.json"))?;
-                Spec::Nvidia { components: keys.nvidia.clone(), index: place(recipe, index) }
+                let index = keys.index.as_ref().ok_or_else(|| {
+                    needs(
+                        "index",
+                        "give the address of NVIDIA's redistrib_VERSION.json",
+                    )
+                })?;
+                Spec::Nvidia {
+                    components: keys.nvidia.clone(),
+                    index: place(recipe, index),
+                }
             }
             _ => Spec::Release {
                 from: place(recipe, &text(&keys.release)),
@@ -123,5 +176,9 @@ pub fn read(recipe: &Recipe, at: &Node, package: &str, builds_python: bool, rev:
         })
     };
     let spec = spec().map_err(|problem: Problem| problem.at(at.place()))?;
-    Ok(Source { spec, keys, at: at.clone() })
+    Ok(Source {
+        spec,
+        keys,
+        at: at.clone(),
+    })
 }

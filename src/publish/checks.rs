@@ -1,9 +1,10 @@
 //! What would stop a publish, found before the slow part.
 
-use crate::error::{Problem, Result, list};
-use crate::github::{self, ASSET_LIMIT, Access, GitHub, labelled_tag};
-use crate::manifest::{Manifest, Status};
-use crate::report::bytes;
+use crate::base::error::{Problem, Result};
+use crate::base::list::list;
+use crate::base::report::bytes;
+use crate::model::manifest::{Manifest, Status};
+use crate::service::github::{self, ASSET_LIMIT, Access, GitHub, labelled_tag};
 
 #[derive(Clone, Copy, Default)]
 pub struct Allowances {
@@ -43,17 +44,26 @@ pub fn offline(manifest: &Manifest, allow: Allowances) -> Result<()> {
     }
     if manifest.release.dirty && !allow.dirty {
         problems.push(
-            problem!("the work tree has uncommitted changes, so the tag would not be on what was built")
-                .help("commit them, or pass --allow-dirty"),
+            problem!(
+                "the work tree has uncommitted changes, so the tag would not be on what was built"
+            )
+            .help("commit them, or pass --allow-dirty"),
         );
     }
     for file in &manifest.files {
         problems.extend(name(&file.file).err());
-        problems.extend(file.needs_nvidia_license.then(|| nvidia_license(&file.file)));
+        problems.extend(
+            file.needs_nvidia_license
+                .then(|| nvidia_license(&file.file)),
+        );
         if file.size >= ASSET_LIMIT {
             problems.push(
-                problem!("{} has {}, and an asset must be under 2 GiB", file.file, bytes(file.size))
-                    .help("split the package with `from`, or shrink it with `strip` or `cuda.slim`"),
+                problem!(
+                    "{} has {}, and an asset must be under 2 GiB",
+                    file.file,
+                    bytes(file.size)
+                )
+                .help("split the package with `from`, or shrink it with `strip` or `cuda.slim`"),
             );
         }
         if file.test.status == Status::Failed {
@@ -69,15 +79,20 @@ pub fn offline(manifest: &Manifest, allow: Allowances) -> Result<()> {
 
 /// The token's rights, and where the tags point.
 pub fn server(github: &GitHub, manifest: &Manifest, dry_run: bool) -> Result<Access> {
-    let (access, release, repository) = (github.access()?, &manifest.release, &github.web.repository);
+    let (access, release, repository) =
+        (github.access()?, &manifest.release, &github.web.repository);
     // A workflow's token is shown no rights at all, whatever it has, so only a trial tells.
     let is_denied = access.permissions["push"] == false
-        && (access.permissions["pull"] == true || (!dry_run && github.is_denied_writing(&release.tag)));
+        && (access.permissions["pull"] == true
+            || (!dry_run && github.is_denied_writing(&release.tag)));
     if is_denied || access.archived {
         bail!("the token cannot write to {repository}";
             "it needs the permission `contents: write`, on a repository that is not archived");
     }
-    for tag in super::labels(manifest).map(|label| labelled_tag(label, &release.tag)).filter(|_| !release.rolling) {
+    for tag in super::labels(manifest)
+        .map(|label| labelled_tag(label, &release.tag))
+        .filter(|_| !release.rolling)
+    {
         let Some(built) = &release.commit else { break };
         if let Some(other) = github.commit_of_tag(&tag)?.filter(|other| other != built) {
             bail!("the tag {tag} points at {other}, and this release is built from {built}";
@@ -88,14 +103,29 @@ pub fn server(github: &GitHub, manifest: &Manifest, dry_run: bool) -> Result<Acc
 }
 
 /// Before a build: whether the version's release has room for at least this many more files.
-pub fn room(github: &GitHub, manifest: &Manifest, files: impl Fn(Option<&str>) -> usize) -> Result<()> {
+pub fn room(
+    github: &GitHub,
+    manifest: &Manifest,
+    files: impl Fn(Option<&str>) -> usize,
+) -> Result<()> {
     for label in super::labels(manifest) {
         let tag = labelled_tag(label, &manifest.release.tag);
-        let rolling = manifest.release.rolling.then(|| github.published(&tag)).transpose()?.flatten();
-        let assets = rolling.map(|release| github.assets(&release)).transpose()?.unwrap_or_default();
+        let rolling = manifest
+            .release
+            .rolling
+            .then(|| github.published(&tag))
+            .transpose()?
+            .flatten();
+        let assets = rolling
+            .map(|release| github.assets(&release))
+            .transpose()?
+            .unwrap_or_default();
         super::shelf::check_room(
             &tag,
-            assets.iter().filter(|asset| !asset.name.contains(&manifest.release.version)).count(),
+            assets
+                .iter()
+                .filter(|asset| !asset.name.contains(&manifest.release.version))
+                .count(),
             files(label),
         )?;
     }

@@ -13,13 +13,13 @@ mod version;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::digest::Sha256;
-use crate::disk::Scratch;
-use crate::error::Result;
-use crate::github::GitHub;
-use crate::manifest::{Artifact, FILE_NAME, Manifest, Release, SUMS_NAME};
-use crate::report::Report;
-use crate::resolve::catalog::manifests_of;
+use crate::base::digest::Sha256;
+use crate::base::disk::Scratch;
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::model::manifest::{Artifact, FILE_NAME, Manifest, Release, SUMS_NAME};
+use crate::service::catalog::manifests_of;
+use crate::service::github::GitHub;
 
 pub struct Job<'a> {
     github: &'a GitHub<'a>,
@@ -29,8 +29,17 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn new(github: &'a GitHub, report: &'a dyn Report, identity: &impl serde::Serialize) -> Result<Self> {
-        Ok(Self { github, report, id: Sha256::of_value(identity).short(8), scratch: Scratch::new()? })
+    fn new(
+        github: &'a GitHub,
+        report: &'a dyn Report,
+        identity: &impl serde::Serialize,
+    ) -> Result<Self> {
+        Ok(Self {
+            github,
+            report,
+            id: Sha256::of_value(identity).short(8),
+            scratch: Scratch::new()?,
+        })
     }
 }
 
@@ -53,14 +62,22 @@ pub struct Parcel {
 
 impl Parcel {
     fn upload(&self, file: &Artifact) -> Upload {
-        Upload { name: file.file.clone(), path: self.paths[&file.file].clone(), sha256: file.sha256, size: file.size }
+        Upload {
+            name: file.file.clone(),
+            path: self.paths[&file.file].clone(),
+            sha256: file.sha256,
+            size: file.size,
+        }
     }
 }
 
 /// The names of a version's manifest and checksums. A rolling tag has a pair for each version.
 fn index_names(release: &Release) -> (String, String) {
     match release.rolling {
-        true => (format!("manifest-{}.json", release.version), format!("{SUMS_NAME}-{}", release.version)),
+        true => (
+            format!("manifest-{}.json", release.version),
+            format!("{SUMS_NAME}-{}", release.version),
+        ),
         false => (FILE_NAME.into(), SUMS_NAME.into()),
     }
 }
@@ -71,9 +88,21 @@ fn labels(manifest: &Manifest) -> impl Iterator<Item = Option<&str>> {
 }
 
 /// Checks everything against the server, and then publishes, unless `dry_run`. Returns the steps that it takes.
-pub fn publish(github: &GitHub, report: &dyn Report, parcel: &Parcel, dry_run: bool) -> Result<Vec<String>> {
-    let job = Job::new(github, report, &(&parcel.manifest.release.tag, parcel.manifest.hashes()))?;
-    let (mut version, mut channel) = (version::Version::survey(&job, parcel)?, channel::Channel::survey(&job, parcel)?);
+pub fn publish(
+    github: &GitHub,
+    report: &dyn Report,
+    parcel: &Parcel,
+    dry_run: bool,
+) -> Result<Vec<String>> {
+    let job = Job::new(
+        github,
+        report,
+        &(&parcel.manifest.release.tag, parcel.manifest.hashes()),
+    )?;
+    let (mut version, mut channel) = (
+        version::Version::survey(&job, parcel)?,
+        channel::Channel::survey(&job, parcel)?,
+    );
     let steps = [version.steps(), channel.steps()].concat();
     if !dry_run {
         version.publish()?;
@@ -85,12 +114,22 @@ pub fn publish(github: &GitHub, report: &dyn Report, parcel: &Parcel, dry_run: b
 /// The manifest of every version that a repository has published.
 pub fn all_manifests(github: &GitHub) -> Result<Vec<Manifest>> {
     let mut all = Vec::new();
-    for release in
-        github.releases()?.iter().filter(|release| !release.draft && !regex!("(^|-)conda/").is_match(&release.tag_name))
+    for release in github
+        .releases()?
+        .iter()
+        .filter(|release| !release.draft && !regex!("(^|-)conda/").is_match(&release.tag_name))
     {
         // A release's own list of assets may be cut short when it is long.
-        let assets = if release.assets.len() < 30 { release.assets.clone() } else { github.assets(release)? };
-        all.extend(manifests_of(github, release, &assets)?.into_iter().map(|(_, manifest)| manifest));
+        let assets = if release.assets.len() < 30 {
+            release.assets.clone()
+        } else {
+            github.assets(release)?
+        };
+        all.extend(
+            manifests_of(github, release, &assets)?
+                .into_iter()
+                .map(|(_, manifest)| manifest),
+        );
     }
     Ok(all)
 }

@@ -5,28 +5,36 @@ use std::path::Path;
 
 use super::shelf::Shelf;
 use super::{Job, channel, index_names, labels};
-use crate::digest::Sha256;
-use crate::error::{Problem, Result};
-use crate::github::{GitHub, channel_tag, labelled_tag};
-use crate::manifest::{Artifact, Manifest, SUMS_NAME};
-use crate::net::Address;
-use crate::platform::{name_in, normal_name};
-use crate::repodata::{self, FILE_NAMES, Repodata};
-use crate::report::Report;
-use crate::resolve::catalog::{self, manifests_of};
-use crate::resolve::requirement::{Requirement, match_spec};
-use crate::{disk, parallel};
+use crate::base::digest::Sha256;
+use crate::base::error::{Problem, Result};
+use crate::base::net::Address;
+use crate::base::report::Report;
+use crate::base::{disk, parallel};
+use crate::format::conda::repodata::{self, FILE_NAMES, Repodata};
+use crate::model::manifest::{Artifact, Manifest, SUMS_NAME};
+use crate::model::name::{name_in, normal_name};
+use crate::model::requirement::{Requirement, match_spec};
+use crate::service::catalog::{self, manifests_of};
+use crate::service::github::{GitHub, channel_tag, labelled_tag};
 
 /// Whether an installer that takes `file` could take `other` for one of its dependencies.
 pub(super) fn meets(file: &Artifact, depend: &str, other: &Artifact) -> bool {
-    let is_beside = file.shared || other.shared || other.targets.iter().any(|target| file.targets.contains(target));
+    let is_beside = file.shared
+        || other.shared
+        || other
+            .targets
+            .iter()
+            .any(|target| file.targets.contains(target));
     let fits = match &other.record {
         Some(record) => match_spec(depend).is_ok_and(|(_, spec)| {
-            crate::resolve::requirement::admits(&spec, &other.version, record["build"].as_str())
+            crate::model::requirement::admits(&spec, &other.version, record["build"].as_str())
         }),
-        None => depend
-            .parse::<Requirement>()
-            .is_ok_and(|wanted| other.version.parse().is_ok_and(|version| wanted.versions.contains(&version))),
+        None => depend.parse::<Requirement>().is_ok_and(|wanted| {
+            other
+                .version
+                .parse()
+                .is_ok_and(|version| wanted.versions.contains(&version))
+        }),
     };
     is_beside && fits && file.format.is_conda() == other.format.is_conda()
 }
@@ -35,20 +43,34 @@ fn pins(manifests: &[Manifest]) -> Vec<Problem> {
     let mut problems = Vec::new();
     let all = || manifests.iter().flat_map(|manifest| &manifest.files);
     for file in all() {
-        for depend in
-            file.depends.iter().filter(|depend| file.siblings.iter().any(|sibling| name_in(sibling) == name_in(depend)))
-        {
+        for depend in file.depends.iter().filter(|depend| {
+            file.siblings
+                .iter()
+                .any(|sibling| name_in(sibling) == name_in(depend))
+        }) {
             let is_met = |target: &String| {
                 all().any(|other| {
                     name_in(&other.name) == name_in(depend)
-                        && meets(&Artifact { targets: vec![target.clone()], ..file.clone() }, depend, other)
+                        && meets(
+                            &Artifact {
+                                targets: vec![target.clone()],
+                                ..file.clone()
+                            },
+                            depend,
+                            other,
+                        )
                 })
             };
             problems.extend(
                 file.targets
                     .iter()
                     .filter(|target| !is_met(target))
-                    .map(|target| problem!("{} needs {depend}, and nothing here meets that for {target}", file.file)),
+                    .map(|target| {
+                        problem!(
+                            "{} needs {depend}, and nothing here meets that for {target}",
+                            file.file
+                        )
+                    }),
             );
         }
     }
@@ -94,13 +116,19 @@ pub fn files(folder: &Path, manifest: &Manifest, threads: usize) -> Result<()> {
     let checked = parallel::map(threads, &manifest.files, |file| {
         Ok(match Sha256::of_file(&folder.join(&file.file)) {
             Ok(found) if found == file.sha256 => None,
-            Ok(_) => {
-                Some(problem!("{} does not have the hash that its manifest gives", folder.join(&file.file).display()))
-            }
+            Ok(_) => Some(problem!(
+                "{} does not have the hash that its manifest gives",
+                folder.join(&file.file).display()
+            )),
             Err(_) => Some(problem!("{} is missing", folder.join(&file.file).display())),
         })
     })?;
-    Problem::all(checked.into_iter().flatten().map(|problem| problem.help("copy the folder again, or build it again")))
+    Problem::all(
+        checked
+            .into_iter()
+            .flatten()
+            .map(|problem| problem.help("copy the folder again, or build it again")),
+    )
 }
 
 /// `homes` are the folders that hold indexes, with their labels.
@@ -110,45 +138,75 @@ pub fn folder(
     homes: &BTreeMap<String, Option<String>>,
     threads: usize,
 ) -> Result<()> {
-    let mut problems: Vec<Problem> =
-        files(folder, manifest, threads).err().into_iter().chain(pins(std::slice::from_ref(manifest))).collect();
+    let mut problems: Vec<Problem> = files(folder, manifest, threads)
+        .err()
+        .into_iter()
+        .chain(pins(std::slice::from_ref(manifest)))
+        .collect();
     let read = |path: &Path| std::fs::read(path).unwrap_or_default();
     let hashes = std::cell::RefCell::new(Vec::<(disk::Stamp, Option<Sha256>)>::new());
     // Hard links to one file are read once.
     let is_at = |path: &Path, hash: Option<Sha256>| {
-        let Ok(stamp) = disk::Stamp::of_file(path) else { return false };
-        let known = hashes.borrow().iter().find(|known| known.0 == stamp).map(|known| known.1);
+        let Ok(stamp) = disk::Stamp::of_file(path) else {
+            return false;
+        };
+        let known = hashes
+            .borrow()
+            .iter()
+            .find(|known| known.0 == stamp)
+            .map(|known| known.1);
         let found = known.unwrap_or_else(|| Sha256::of_file(path).ok());
         hashes.borrow_mut().push((stamp, found));
         found == hash
     };
-    problems.extend(agree(SUMS_NAME, &of_sums(&read(&folder.join(SUMS_NAME))), manifest.files.iter(), |name, hash| {
-        is_at(&folder.join(name), hash)
-    }));
+    problems.extend(agree(
+        SUMS_NAME,
+        &of_sums(&read(&folder.join(SUMS_NAME))),
+        manifest.files.iter(),
+        |name, hash| is_at(&folder.join(name), hash),
+    ));
     for (home, label) in homes {
         let home = folder.join(home);
         let offered = manifest.under(label.as_deref());
-        let projects = offered.clone().filter(|file| !file.format.is_conda()).map(|file| normal_name(&file.name));
-        for project in crate::error::distinct(projects) {
+        let projects = offered
+            .clone()
+            .filter(|file| !file.format.is_conda())
+            .map(|file| normal_name(&file.name));
+        for project in crate::base::list::distinct(projects) {
             let page = home.join("simple").join(&project).join("index.html");
-            let links =
-                Address::of_path(&page)?.page()?.map(|page| catalog::links(&page)).transpose()?.unwrap_or_default();
+            let links = Address::of_path(&page)?
+                .page()?
+                .map(|page| catalog::links(&page))
+                .transpose()?
+                .unwrap_or_default();
             let exists = |name: &str, hash| {
-                links
-                    .iter()
-                    .any(|link| link.file == name && link.address.local_path().is_some_and(|path| is_at(&path, hash)))
+                links.iter().any(|link| {
+                    link.file == name
+                        && link
+                            .address
+                            .local_path()
+                            .is_some_and(|path| is_at(&path, hash))
+                })
             };
-            let wanted = offered.clone().filter(|file| !file.format.is_conda() && normal_name(&file.name) == project);
+            let wanted = offered
+                .clone()
+                .filter(|file| !file.format.is_conda() && normal_name(&file.name) == project);
             problems.extend(agree(
                 &disk::text(&page),
-                &links.iter().map(|link| (link.file.clone(), link.sha256)).collect(),
+                &links
+                    .iter()
+                    .map(|link| (link.file.clone(), link.sha256))
+                    .collect(),
                 wanted,
                 exists,
             ));
         }
-        for subdir in
-            crate::error::distinct(offered.clone().filter(|file| file.format.is_conda()).map(|file| &file.platform))
-        {
+        for subdir in crate::base::list::distinct(
+            offered
+                .clone()
+                .filter(|file| file.format.is_conda())
+                .map(|file| &file.platform),
+        ) {
             let place = home.join("channel").join(subdir);
             for index in FILE_NAMES.map(|name| place.join(name)) {
                 problems.extend(agree(
@@ -170,8 +228,10 @@ pub fn release(github: &GitHub, report: &dyn Report, tag: &str) -> Result<Vec<Ma
         bail!("{} has no published release `{tag}`", github.web.repository;
             "check the tag; a private repository needs GITHUB_TOKEN")
     };
-    let manifests: Vec<Manifest> =
-        manifests_of(github, &main.release, &main.assets)?.into_iter().map(|(_, manifest)| manifest).collect();
+    let manifests: Vec<Manifest> = manifests_of(github, &main.release, &main.assets)?
+        .into_iter()
+        .map(|(_, manifest)| manifest)
+        .collect();
     if manifests.is_empty() {
         bail!("{tag} holds no manifest of l4trelease"; "name the plain tag, without a label");
     }
@@ -191,17 +251,24 @@ pub fn release(github: &GitHub, report: &dyn Report, tag: &str) -> Result<Vec<Ma
                 problems.push(problem!("the release {tag} is missing"));
                 continue;
             };
-            let wanted = manifest.under(label).filter(|file| subdir.is_none_or(|subdir| file.platform == subdir));
+            let wanted = manifest
+                .under(label)
+                .filter(|file| subdir.is_none_or(|subdir| file.platform == subdir));
             for file in wanted.clone() {
                 match shelf.named(&file.file).next() {
                     Some(asset) if shelf.holds(asset, file.sha256, file.size)? => {}
-                    Some(_) => problems
-                        .push(problem!("{} under {tag} does not have the hash that the manifest gives", file.file)),
+                    Some(_) => problems.push(problem!(
+                        "{} under {tag} does not have the hash that the manifest gives",
+                        file.file
+                    )),
                     None => problems.push(problem!("{} is missing from {tag}", file.file)),
                 }
             }
-            let exists =
-                |name: &str, hash| shelf.named(name).any(|asset| asset.sha256().is_none_or(|own| Some(own) == hash));
+            let exists = |name: &str, hash| {
+                shelf
+                    .named(name)
+                    .any(|asset| asset.sha256().is_none_or(|own| Some(own) == hash))
+            };
             for index in if subdir.is_some() {
                 FILE_NAMES.map(String::from).to_vec()
             } else {
@@ -214,11 +281,17 @@ pub fn release(github: &GitHub, report: &dyn Report, tag: &str) -> Result<Vec<Ma
                     .transpose()?
                     .and_then(|mut all| all.pop())
                     .unwrap_or_default();
-                problems
-                    .extend((subdir.is_some() && bytes.is_empty()).then(|| problem!("{index} is missing from {tag}")));
+                problems.extend(
+                    (subdir.is_some() && bytes.is_empty())
+                        .then(|| problem!("{index} is missing from {tag}")),
+                );
                 problems.extend(agree(
                     &format!("{index} of {tag}"),
-                    &if subdir.is_some() { of_repodata(&bytes) } else { of_sums(&bytes) },
+                    &if subdir.is_some() {
+                        of_repodata(&bytes)
+                    } else {
+                        of_sums(&bytes)
+                    },
                     wanted.clone(),
                     exists,
                 ));

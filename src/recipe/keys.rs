@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::platform::Format;
+use crate::model::format::Format;
 
 macro_rules! tables {
     ($($table:item)*) => {$(

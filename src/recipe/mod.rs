@@ -11,14 +11,15 @@ pub mod template;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use self::keys::{Ci, Document, Package, Pin, Release, TargetKeys};
+use crate::base::disk;
+use crate::base::error::{Problem, Result, Within};
+use crate::base::secret::Redacted;
+use crate::model::name::normal_name;
+use crate::model::target::Target;
+
 pub use node::Node;
 pub use targets::Builder;
-
-use self::keys::{Ci, Document, Package, Pin, Release, TargetKeys};
-use crate::disk;
-use crate::error::{Problem, Result, Within};
-use crate::platform::{Target, normal_name};
-use crate::secret::Redacted;
 
 pub const FILE_NAME: &str = "l4trelease.toml";
 
@@ -36,7 +37,11 @@ pub struct Recipe {
 impl Recipe {
     /// The recipe's file, given it or its folder.
     pub fn locate(given: &Path) -> PathBuf {
-        let file = if given.is_dir() { given.join(FILE_NAME) } else { given.into() };
+        let file = if given.is_dir() {
+            given.join(FILE_NAME)
+        } else {
+            given.into()
+        };
         file.strip_prefix(".").map_or(file.clone(), PathBuf::from)
     }
 
@@ -44,19 +49,27 @@ impl Recipe {
         let file = Self::locate(given);
         if !file.is_file() {
             let help = "write one with `l4trelease init`, or name one with --recipe";
-            return Err(problem!("there is no recipe at {}", file.display()).help(help).usage());
+            return Err(problem!("there is no recipe at {}", file.display())
+                .help(help)
+                .usage());
         }
-        let (text, _) = crate::text::decode(&fs_err::read(&file)?).within(file.display()).map_err(Problem::usage)?;
+        let (text, _) = crate::base::text::decode(&fs_err::read(&file)?)
+            .within(file.display())
+            .map_err(Problem::usage)?;
         let root = Node::parse(&disk::text(&file), &text)?;
         let written: Document = root.read()?;
         let (version, tag) = (written.release.version, written.release.tag);
         if version.is_none() {
             let help = "start the recipe with:\n    [release]\n    version = \"1.0.0\"";
-            return Err(problem!("the release has no `version`").help(help).at(root.near("release").place()));
+            return Err(problem!("the release has no `version`")
+                .help(help)
+                .at(root.near("release").place()));
         }
         if written.package.is_empty() {
             let help = "add:\n    [package.NAME]\n    source = { path = \"FOLDER\" }";
-            return Err(problem!("the recipe has no package").help(help).at(root.place()));
+            return Err(problem!("the recipe has no package")
+                .help(help)
+                .at(root.place()));
         }
         // Outside the packages, and the version and tag, templates can read only the environment.
         let (mut shared, mut release) = (root.clone(), root.near("release").clone());
@@ -72,11 +85,24 @@ impl Recipe {
         template::check_tokens(&shared, &[])?;
         template::check_tokens(&release, &["indexes", "channels"])?;
 
-        let Document { pins, ci, target, .. } = shared.read()?;
-        let release = Release { version, tag, ..release.read()? };
+        let Document {
+            pins, ci, target, ..
+        } = shared.read()?;
+        let release = Release {
+            version,
+            tag,
+            ..release.read()?
+        };
         let file = disk::absolute(&file);
-        let recipe =
-            Self { folder: disk::create_parent(&file)?.into(), file, root, release, pins, ci, targets: target };
+        let recipe = Self {
+            folder: disk::create_parent(&file)?.into(),
+            file,
+            root,
+            release,
+            pins,
+            ci,
+            targets: target,
+        };
         recipe.check_names()?;
         Ok(recipe)
     }
@@ -89,7 +115,9 @@ impl Recipe {
         for (name, node) in self.packages() {
             if !regex!(r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$").is_match(name) {
                 let help = "use up to 64 ASCII letters and digits, with - _ or . between them";
-                return Err(problem!("`{name}` is no name that both pip and conda take").help(help).at(node.place()));
+                return Err(problem!("`{name}` is no name that both pip and conda take")
+                    .help(help)
+                    .at(node.place()));
             }
             if let Some(other) = seen.insert(normal_name(name), name) {
                 return Err(problem!("to pip, `{name}` and `{other}` are one name")
@@ -100,7 +128,8 @@ impl Recipe {
                 self.check_selector(selector).map_err(node.blame())?;
             }
             for selector in node.read::<Package>()?.targets {
-                self.check_selector(&selector).map_err(node.near("targets").blame())?;
+                self.check_selector(&selector)
+                    .map_err(node.near("targets").blame())?;
             }
         }
         Ok(())
@@ -115,7 +144,9 @@ impl Recipe {
     pub fn package_for(node: &Node, target: &Target) -> Node {
         let mut merged = node.clone();
         let overrides = merged.remove("target");
-        let matching = targets::selectors(target).into_iter().filter_map(|name| overrides.as_ref()?.get(&name));
+        let matching = targets::selectors(target)
+            .into_iter()
+            .filter_map(|name| overrides.as_ref()?.get(&name));
         matching.for_each(|over| merged.overlay(over));
         merged
     }
@@ -123,13 +154,17 @@ impl Recipe {
     /// A path as the recipe writes it, on any system.
     pub fn path(&self, written: &str) -> PathBuf {
         let exact = self.folder.join(written);
-        if exact.exists() { exact } else { self.folder.join(written.replace('\\', "/")) }
+        if exact.exists() {
+            exact
+        } else {
+            self.folder.join(written.replace('\\', "/"))
+        }
     }
 
     /// The recipe's own channels, then conda-forge.
     pub fn channels(&self) -> Vec<Redacted> {
         let own = self.addresses(&self.release.channels);
-        crate::error::distinct(own.into_iter().chain([Redacted::address("conda-forge")]))
+        crate::base::list::distinct(own.into_iter().chain([Redacted::address("conda-forge")]))
     }
 
     pub fn indexes(&self) -> Vec<Redacted> {
@@ -138,7 +173,7 @@ impl Recipe {
 
     /// A folder is relative to the recipe. An address or a channel's name stays as it is.
     fn addresses(&self, written: &[String]) -> Vec<Redacted> {
-        let address = |written: &String| match crate::net::file_url(&self.path(written)) {
+        let address = |written: &String| match crate::base::net::file_url(&self.path(written)) {
             Ok(folder) if self.path(written).is_dir() => Redacted::address(folder.as_str()),
             _ => Redacted::address(written),
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use toml_edit::{Item, Value as Toml};
 
-use crate::error::{Place, Problem, Result};
+use crate::base::error::{Place, Problem, Result};
 
 #[derive(Debug)]
 struct File {
@@ -32,8 +32,15 @@ pub enum Value {
 
 impl Node {
     pub fn parse(name: &str, text: &str) -> Result<Node> {
-        let file = Arc::new(File { name: name.into(), text: text.into() });
-        let root = Node { value: Value::Table(Vec::new()), file, offset: 0 };
+        let file = Arc::new(File {
+            name: name.into(),
+            text: text.into(),
+        });
+        let root = Node {
+            value: Value::Table(Vec::new()),
+            file,
+            offset: 0,
+        };
         let document = toml_edit::Document::parse(text).map_err(|error| {
             let place = root.child(error.span(), Value::Bool(false)).place();
             let help = if place.text.contains(['“', '”', '‘', '’']) {
@@ -53,23 +60,41 @@ impl Node {
     }
 
     fn child(&self, span: Option<std::ops::Range<usize>>, value: Value) -> Node {
-        Node { value, file: self.file.clone(), offset: span.map_or(self.offset, |span| span.start) }
+        Node {
+            value,
+            file: self.file.clone(),
+            offset: span.map_or(self.offset, |span| span.start),
+        }
     }
 
     fn item(&self, item: &Item, key: Option<std::ops::Range<usize>>) -> Node {
         match item {
             Item::Value(value) => self.toml(value, key),
-            Item::ArrayOfTables(tables) => {
-                self.child(key, Value::List(tables.iter().map(|table| self.table(table, table.span())).collect()))
-            }
+            Item::ArrayOfTables(tables) => self.child(
+                key,
+                Value::List(
+                    tables
+                        .iter()
+                        .map(|table| self.table(table, table.span()))
+                        .collect(),
+                ),
+            ),
             Item::Table(table) => self.table(table, key),
             Item::None => self.child(key, Value::Table(Vec::new())),
         }
     }
 
-    fn table(&self, table: &dyn toml_edit::TableLike, span: Option<std::ops::Range<usize>>) -> Node {
-        let entries =
-            table.iter().map(|(name, item)| (name.into(), self.item(item, table.key(name).and_then(|key| key.span()))));
+    fn table(
+        &self,
+        table: &dyn toml_edit::TableLike,
+        span: Option<std::ops::Range<usize>>,
+    ) -> Node {
+        let entries = table.iter().map(|(name, item)| {
+            (
+                name.into(),
+                self.item(item, table.key(name).and_then(|key| key.span())),
+            )
+        });
         self.child(span, Value::Table(entries.collect()))
     }
 
@@ -79,9 +104,16 @@ impl Node {
             Toml::String(text) => Value::Text(text.value().clone()),
             Toml::Integer(number) => Value::Integer(*number.value()),
             Toml::Boolean(flag) => Value::Bool(*flag.value()),
-            Toml::Array(items) => Value::List(items.iter().map(|item| self.toml(item, None)).collect()),
+            Toml::Array(items) => {
+                Value::List(items.iter().map(|item| self.toml(item, None)).collect())
+            }
             Toml::InlineTable(table) => return self.table(table, span),
-            _ => Value::Unquoted(toml.span().and_then(|span| self.file.text.get(span)).unwrap_or("").into()),
+            _ => Value::Unquoted(
+                toml.span()
+                    .and_then(|span| self.file.text.get(span))
+                    .unwrap_or("")
+                    .into(),
+            ),
         };
         self.child(span, value)
     }
@@ -94,7 +126,7 @@ impl Node {
             file: self.file.name.clone(),
             line: before.matches('\n').count() + 1,
             column: before[start..].chars().count() + 1,
-            text: crate::secret::scrub(text[start..].lines().next().unwrap_or("")),
+            text: crate::base::secret::scrub(text[start..].lines().next().unwrap_or("")),
         }
     }
 
@@ -106,7 +138,10 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries().iter().find(|(name, _)| name == key).map(|(_, node)| node)
+        self.entries()
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, node)| node)
     }
 
     /// The value of a key, or else this table: the nearest thing to point at.
@@ -146,8 +181,13 @@ impl Node {
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Node> {
-        let Value::Table(entries) = &mut self.value else { return None };
-        entries.iter().position(|(name, _)| name == key).map(|index| entries.remove(index).1)
+        let Value::Table(entries) = &mut self.value else {
+            return None;
+        };
+        entries
+            .iter()
+            .position(|(name, _)| name == key)
+            .map(|index| entries.remove(index).1)
     }
 
     /// Tables merge key by key. Anything else is replaced, and so is a `source`, whose keys belong together.
@@ -167,11 +207,19 @@ impl Node {
     /// Passes every text, and every key, through `render`.
     pub fn rendered(&self, render: &dyn Fn(&str) -> Result<String>) -> Result<Node> {
         let value = match &self.value {
-            Value::Text(text) => Value::Text(render(text).map_err(|problem| problem.near(self.place()))?),
-            Value::List(items) => Value::List(items.iter().map(|item| item.rendered(render)).collect::<Result<_>>()?),
+            Value::Text(text) => {
+                Value::Text(render(text).map_err(|problem| problem.near(self.place()))?)
+            }
+            Value::List(items) => Value::List(
+                items
+                    .iter()
+                    .map(|item| item.rendered(render))
+                    .collect::<Result<_>>()?,
+            ),
             Value::Table(entries) => {
-                let entry =
-                    |(key, node): &(String, Node)| Ok((render(key).map_err(node.blame())?, node.rendered(render)?));
+                let entry = |(key, node): &(String, Node)| {
+                    Ok((render(key).map_err(node.blame())?, node.rendered(render)?))
+                };
                 Value::Table(entries.iter().map(entry).collect::<Result<_>>()?)
             }
             other => other.clone(),

@@ -7,9 +7,16 @@ use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, Error, Expected, IntoDeserializer, Unexpected, Visitor};
 
 use super::node::{Node, Value};
-use crate::error::{Problem, Result, suggest};
+use crate::base::error::{Problem, Result};
+use crate::base::list::suggest;
 
-pub const SHORTHAND: [&str; 5] = ["Source", "Dependency", "BuildDependency", "Toolchain", "Pin"];
+pub const SHORTHAND: [&str; 5] = [
+    "Source",
+    "Dependency",
+    "BuildDependency",
+    "Toolchain",
+    "Pin",
+];
 
 impl Error for Problem {
     fn custom<T: std::fmt::Display>(message: T) -> Self {
@@ -31,7 +38,10 @@ impl Error for Problem {
             "u32" | "u64" => "a whole number, without quotes",
             _ => "a table, such as { key = \"value\" }",
         };
-        let found = found.to_string().replace("sequence", "a list").replace("map", "a table");
+        let found = found
+            .to_string()
+            .replace("sequence", "a list")
+            .replace("map", "a table");
         problem!("this key cannot be {found}").help(format!("it takes {wanted}"))
     }
 }
@@ -59,14 +69,14 @@ impl<'de> Deserializer<'de> for &Node {
             Value::Integer(number) => visitor.visit_i64(*number),
             Value::Bool(flag) => visitor.visit_bool(*flag),
             Value::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
-            Value::Table(entries) => {
-                visitor.visit_map(MapDeserializer::new(entries.iter().map(|(k, v)| (k.as_str(), v))))
-            }
-            Value::Unquoted(written) => {
-                Err(problem!("{written} has no quotes, so TOML reads it as a number or a date")
-                    .detail("as numbers, 1.10 and 1.1 are the same")
-                    .help(format!("write \"{written}\"")))
-            }
+            Value::Table(entries) => visitor.visit_map(MapDeserializer::new(
+                entries.iter().map(|(k, v)| (k.as_str(), v)),
+            )),
+            Value::Unquoted(written) => Err(problem!(
+                "{written} has no quotes, so TOML reads it as a number or a date"
+            )
+            .detail("as numbers, 1.10 and 1.1 are the same")
+            .help(format!("write \"{written}\""))),
         }
         .map_err(self.blame())
     }
@@ -85,13 +95,17 @@ impl<'de> Deserializer<'de> for &Node {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match self.value {
             Value::List(_) => self.deserialize_any(visitor),
-            _ => visitor.visit_seq(SeqDeserializer::new(std::iter::once(self))).map_err(self.blame()),
+            _ => visitor
+                .visit_seq(SeqDeserializer::new(std::iter::once(self)))
+                .map_err(self.blame()),
         }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match self.value {
-            Value::Bool(true) => visitor.visit_map(MapDeserializer::new(std::iter::empty::<(&str, &Node)>())),
+            Value::Bool(true) => {
+                visitor.visit_map(MapDeserializer::new(std::iter::empty::<(&str, &Node)>()))
+            }
             _ => self.deserialize_any(visitor),
         }
     }
@@ -102,9 +116,14 @@ impl<'de> Deserializer<'de> for &Node {
         keys: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        let unknown = self.entries().iter().filter(|(key, _)| !keys.contains(&key.as_str()));
+        let unknown = self
+            .entries()
+            .iter()
+            .filter(|(key, _)| !keys.contains(&key.as_str()));
         Problem::all(unknown.map(|(key, node)| {
-            problem!("unknown key `{key}`").help(suggest(key, keys.iter().copied())).at(node.place())
+            problem!("unknown key `{key}`")
+                .help(suggest(key, keys.iter().copied()))
+                .at(node.place())
         }))?;
         match self.value {
             Value::Text(_) if SHORTHAND.contains(&name) => {
@@ -116,8 +135,15 @@ impl<'de> Deserializer<'de> for &Node {
         .map_err(self.blame())
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &'static [&'static str], visitor: V) -> Result<V::Value> {
-        visitor.visit_enum(self.read::<String>()?.into_deserializer()).map_err(self.blame())
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        visitor
+            .visit_enum(self.read::<String>()?.into_deserializer())
+            .map_err(self.blame())
     }
 
     serde::forward_to_deserialize_any! {

@@ -11,11 +11,23 @@ pub fn json_schema() -> Value {
         if SHORTHAND.contains(&name.as_str()) {
             table["type"] = json!(["object", "string"]);
         }
-        for (key, value) in table.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
-            widen(value, name == "Build" && ["cmake", "python"].contains(&key.as_str()));
+        for (key, value) in table
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten()
+        {
+            widen(
+                value,
+                name == "Build" && ["cmake", "python"].contains(&key.as_str()),
+            );
         }
     }
-    for value in schema["properties"].as_object_mut().into_iter().flat_map(|keys| keys.values_mut()) {
+    for value in schema["properties"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|keys| keys.values_mut())
+    {
         widen(value, false);
     }
     schema["required"] = json!(["release", "package"]);
@@ -24,11 +36,16 @@ pub fn json_schema() -> Value {
 }
 
 fn widen(key: &mut Value, takes_true: bool) {
-    let Some(key) = key.as_object_mut() else { return };
+    let Some(key) = key.as_object_mut() else {
+        return;
+    };
     key.remove("default");
     if let Some(item) = key.remove("items") {
         key.remove("type");
-        key.insert("anyOf".into(), json!([{ "type": "array", "items": item }, item]));
+        key.insert(
+            "anyOf".into(),
+            json!([{ "type": "array", "items": item }, item]),
+        );
     } else if takes_true {
         key.insert("type".into(), json!(["object", "boolean"]));
     }

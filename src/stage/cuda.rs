@@ -2,26 +2,30 @@
 
 use serde_json::json;
 
-use crate::binary;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::text::fill;
+use crate::base::tree::{Entry, File, Handling, Patch, Tree, path};
+use crate::format::binary;
+use crate::model::libraries;
+use crate::model::staged::StagedPackage;
 use crate::plan::Node;
-use crate::platform::libraries;
-use crate::staged::Staged;
-use crate::text::fill;
-use crate::tree::{Entry, File, Handling, Patch, Tree, path};
 
 /// From Debian's `/usr/local/cuda-X.Y/targets/...` to `bin`, `include` and `lib`.
-pub fn lay_out_toolkit(staged: &mut Staged, node: &Node) -> Result<()> {
+pub fn lay_out_toolkit(staged: &mut StagedPackage, node: &Node) -> Result<()> {
     let own = node.target.cuda_folder();
     let place = |name: &str| {
         let name = regex!(r"^usr/(local/cuda[^/]*/)?").replace(name, "");
-        let name = name.strip_prefix(&format!("targets/{own}/")).unwrap_or(&name);
-        regex!(r"^(lib64|lib/[\w]+-linux-gnu)(/|$)").replace(name, "lib$2").into_owned()
+        let name = name
+            .strip_prefix(&format!("targets/{own}/"))
+            .unwrap_or(&name);
+        regex!(r"^(lib64|lib/[\w]+-linux-gnu)(/|$)")
+            .replace(name, "lib$2")
+            .into_owned()
     };
     let tree = &staged.tree;
-    for (name, file) in
-        tree.files().filter(|(name, _)| regex!(r"^(usr/local/cuda[^/]*/)?(doc/)?(EULA\.txt|LICENSE)$").is_match(name))
-    {
+    for (name, file) in tree.files().filter(|(name, _)| {
+        regex!(r"^(usr/local/cuda[^/]*/)?(doc/)?(EULA\.txt|LICENSE)$").is_match(name)
+    }) {
         staged.licenses.put(path::name(name), file.clone());
     }
     let is_wanted = |name: &str, entry: &Entry| {
@@ -50,17 +54,30 @@ pub fn add_shim(tree: &mut Tree, node: &Node, beside_compiler: bool) -> Result<(
     let Some(cuda) = &node.target.cuda else {
         bail!("an nvcc shim is for one CUDA version, and {} has none", node.target.name; "set the target's `cuda`")
     };
-    let folder = if beside_compiler { "libexec/nvcc-shim" } else { "bin" };
+    let folder = if beside_compiler {
+        "libexec/nvcc-shim"
+    } else {
+        "bin"
+    };
     let values = json!({ "cuda": cuda, "folder": folder, "up": path::relative(folder, "") });
     tree.put(
         format!("{folder}/nvcc"),
-        File { executable: true, ..File::of_bytes(fill(include_str!("../../templates/nvcc.sh"), &values)) },
+        File {
+            executable: true,
+            ..File::of_bytes(fill(include_str!("../../templates/nvcc.sh"), &values))
+        },
     );
     for (when, template) in [
         ("activate", include_str!("../../templates/nvcc_activate.sh")),
-        ("deactivate", include_str!("../../templates/nvcc_deactivate.sh")),
+        (
+            "deactivate",
+            include_str!("../../templates/nvcc_deactivate.sh"),
+        ),
     ] {
-        tree.put(format!("etc/conda/{when}.d/{}.sh", node.conda_name()), File::of_bytes(fill(template, &values)));
+        tree.put(
+            format!("etc/conda/{when}.d/{}.sh", node.conda_name()),
+            File::of_bytes(fill(template, &values)),
+        );
     }
     Ok(())
 }
@@ -71,11 +88,26 @@ pub fn slim(tree: &mut Tree, node: &Node) -> u64 {
     for (name, entry) in tree.iter_mut() {
         let Entry::File(file) = entry else { continue };
         // `relocate = false` is about search paths, and `slim` is asked for by name. NVIDIA's own files never change.
-        let is_protected =
-            file.handling == Handling::Frozen && (node.is_toolkit() || libraries::is_toolkit(path::name(name)));
-        let Some(binary) = binary::of(name, file).filter(|_| !is_protected) else { continue };
-        let edits: Vec<_> = binary.gpu.iter().flat_map(|container| container.slim(gpus, driver)).collect();
-        dropped += edits.iter().map(|edit| if let Patch::Zeros(size) = edit.with { size } else { 0 }).sum::<u64>();
+        let is_protected = file.handling == Handling::Frozen
+            && (node.is_toolkit() || libraries::is_toolkit(path::name(name)));
+        let Some(binary) = binary::of(name, file).filter(|_| !is_protected) else {
+            continue;
+        };
+        let edits: Vec<_> = binary
+            .gpu
+            .iter()
+            .flat_map(|container| container.slim(gpus, driver))
+            .collect();
+        dropped += edits
+            .iter()
+            .map(|edit| {
+                if let Patch::Zeros(size) = edit.with {
+                    size
+                } else {
+                    0
+                }
+            })
+            .sum::<u64>();
         if !edits.is_empty() {
             file.blob = file.blob.edited(edits);
         }

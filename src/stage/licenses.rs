@@ -1,23 +1,40 @@
 //! Finds the licence texts that a package carries.
 
-use crate::disk;
-use crate::error::Result;
+use crate::base::disk;
+use crate::base::error::Result;
+use crate::base::tree::path::{self, Pattern};
+use crate::base::tree::{Blob, File, Tree};
+use crate::model::staged::StagedPackage;
 use crate::plan::Node;
 use crate::recipe::Recipe;
-use crate::staged::Staged;
-use crate::tree::path::{self, Pattern};
-use crate::tree::{Blob, File, Tree};
 
 /// Each of `license-files` is looked for beside the recipe, then in the sources, then in the prefix.
-pub fn gather(staged: &mut Staged, sources: &Tree, recipe: &Recipe, node: &Node) -> Result<()> {
-    for (written, at) in node.keys.license_files.iter().zip(node.at.near("license-files").items()) {
-        let (place, name) =
-            (recipe.path(written), Pattern::new(&disk::file_name(&recipe.path(written))).map_err(at.blame())?);
+pub fn gather(
+    staged: &mut StagedPackage,
+    sources: &Tree,
+    recipe: &Recipe,
+    node: &Node,
+) -> Result<()> {
+    for (written, at) in node
+        .keys
+        .license_files
+        .iter()
+        .zip(node.at.near("license-files").items())
+    {
+        let (place, name) = (
+            recipe.path(written),
+            Pattern::new(&disk::file_name(&recipe.path(written))).map_err(at.blame())?,
+        );
         let beside = disk::children(place.parent().unwrap_or(&place))
             .into_iter()
             .filter(|file| file.is_file() && name.matches(&disk::file_name(file)));
         let mut found: Vec<(String, File)> = beside
-            .map(|file| Ok((disk::file_name(&file), File::new(Blob::of_file(&file)?, false))))
+            .map(|file| {
+                Ok((
+                    disk::file_name(&file),
+                    File::new(Blob::of_file(&file)?, false),
+                ))
+            })
             .collect::<Result<_>>()?;
         for tree in [sources, &staged.tree, &staged.licenses] {
             if let Some(pattern) = Pattern::new(written).ok().filter(|_| found.is_empty()) {
@@ -35,9 +52,14 @@ pub fn gather(staged: &mut Staged, sources: &Tree, recipe: &Recipe, node: &Node)
         }
         for (name, file) in found {
             let short = path::name(&name);
-            staged
-                .licenses
-                .put(if staged.licenses.contains_key(short) { &name } else { short }, File::new(file.blob, false));
+            staged.licenses.put(
+                if staged.licenses.contains_key(short) {
+                    &name
+                } else {
+                    short
+                },
+                File::new(file.blob, false),
+            );
         }
     }
     Ok(())

@@ -1,0 +1,21 @@
+//! One file for each command: a short list of steps, and no rule of its own.
+
+pub mod bump;
+pub mod cache;
+pub mod ci;
+pub mod cut;
+pub mod download;
+pub mod edit;
+pub mod init;
+pub mod inspect;
+pub mod lock;
+pub mod options;
+mod pack;
+pub mod pin;
+pub mod plan;
+mod prepare;
+pub mod prune;
+pub mod publish;
+mod release;
+pub mod site;
+pub mod verify;

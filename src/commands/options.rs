@@ -1,0 +1,113 @@
+//! What the command line and the environment say, for any command.
+
+use std::path::PathBuf;
+
+use crate::base::cache::{Cache, Mode};
+use crate::base::context::Context;
+use crate::base::disk::Turn;
+use crate::base::error::Result;
+use crate::base::owned::Policy;
+use crate::base::report::Report;
+use crate::base::timestamp::Timestamp;
+use crate::fetch::Resolver;
+use crate::model::lock::Lock;
+use crate::model::target::Target;
+use crate::plan::{self, Choices, Plan};
+use crate::publish::checks::Allowances;
+use crate::recipe::Recipe;
+
+/// What the command line and the environment say, for any command.
+pub struct Options<'a> {
+    pub report: &'a dyn Report,
+    pub recipe: PathBuf,
+    pub out: PathBuf,
+    pub choices: Choices,
+    pub threads: usize,
+    pub no_cache: bool,
+    pub locked: bool,
+    pub strict: bool,
+    pub dry_run: bool,
+    pub overwrite: bool,
+    pub allow: Allowances,
+    /// Where to write the static site after a change to the releases.
+    pub site: Option<PathBuf>,
+}
+
+impl<'a> Options<'a> {
+    pub(super) fn context(&self) -> Result<Context<'a>> {
+        let time = self.choices.source_date.unwrap_or(Timestamp::FIXED);
+        let mode = match (self.no_cache, self.dry_run) {
+            (true, _) => Mode::Off,
+            (false, true) => Mode::ReadOnly,
+            (false, false) => Mode::Lasting,
+        };
+        Ok(Context {
+            cache: Cache::open(mode)?,
+            report: self.report,
+            threads: self.threads,
+            time,
+        })
+    }
+
+    /// For a command that has no use for the cache, and so must not need one that it can write to.
+    pub(super) fn context_without_cache(&self) -> Result<Context<'a>> {
+        Ok(Context {
+            cache: Cache::open(Mode::Off)?,
+            report: self.report,
+            threads: self.threads,
+            time: Timestamp::FIXED,
+        })
+    }
+
+    pub(super) fn policy(&self) -> Policy {
+        Policy {
+            overwrite: self.overwrite,
+            dry_run: self.dry_run,
+            inputs: Vec::new(),
+        }
+    }
+
+    /// Loads the recipe for a command that rewrites it or its lock, once no other such command is at work.
+    pub(super) fn recipe_to_edit(&self) -> Result<(Recipe, Turn)> {
+        let folder = Recipe::load(&self.recipe)?.folder;
+        let turn = crate::base::owned::take_turn(self.report, &folder);
+        Ok((Recipe::load(&self.recipe)?, turn))
+    }
+
+    pub(super) fn resolver<'c>(&self, cx: &'c Context, recipe: &Recipe) -> Result<Resolver<'c>> {
+        let lock = Lock::load(Lock::beside(&recipe.file), self.locked)?;
+        Ok(Resolver::new(cx, lock, recipe.indexes(), recipe.channels()))
+    }
+
+    pub(super) fn plan(&self, recipe: &Recipe, resolver: &Resolver) -> Result<Plan> {
+        if !self.choices.nightly {
+            plan::check_pins(recipe)?;
+        }
+        Plan::new(recipe, &self.choices, resolver)
+    }
+
+    /// For commands that work without one.
+    pub(super) fn recipe_if_any(&self) -> Result<Option<Recipe>> {
+        (Recipe::locate(&self.recipe).is_file() || self.recipe != std::path::Path::new("."))
+            .then(|| Recipe::load(&self.recipe))
+            .transpose()
+    }
+
+    /// The targets named on the command line. A recipe is read only where one is at hand.
+    pub(super) fn targets(&self) -> Result<Vec<Target>> {
+        let recipe = if self.choices.targets.is_empty() {
+            None
+        } else {
+            self.recipe_if_any()?
+        };
+        self.choices
+            .targets
+            .iter()
+            .map(|name| {
+                recipe
+                    .as_ref()
+                    .map_or_else(|| Target::builtin(name), |recipe| recipe.target(name))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,3 @@
+//! Conda packages, and the channels that list them.
+
+pub mod repodata;

@@ -1,0 +1,3 @@
+//! Debian packages, and the repositories that list them.
+
+pub mod packages;

@@ -1,0 +1,3 @@
+//! Wheels, and the indexes that list them.
+
+pub mod simple;

@@ -1,8 +1,0 @@
-//! Indexes: those of the output folder, a static site for a repository, and the commands that install from each.
-
-pub mod channel;
-pub mod folder;
-pub mod install;
-pub mod recognise;
-mod simple;
-pub mod site;

@@ -1,9 +1,0 @@
-//! Makes a prefix work wherever it is unpacked.
-
-pub mod bundle;
-mod cmake;
-pub mod exports;
-mod pkgconfig;
-pub mod search;
-pub mod text;
-pub mod tools;

@@ -1,0 +1,66 @@
+//! What git, pip, conda and apt have in common as our clients: their patience, and how they say that a server failed.
+//!
+//! Their own retries are switched off, so that [`net::with_retries`] alone decides how often and how soon to ask.
+
+use crate::base::error::{Kind, Result};
+use crate::base::net;
+use crate::base::process::Finished;
+
+/// [`net::patience`], for a setting that takes whole seconds.
+pub fn patience_in_seconds() -> String {
+    net::patience().as_secs_f64().ceil().max(1.0).to_string()
+}
+
+/// What a client printed. Its failure is of the kind `Unreachable` if it blames the network or a server.
+pub fn answer(finished: Finished) -> Result<String> {
+    let is_unreachable = !finished.status.success()
+        && (blames_network(&finished.stderr) || blames_network(&finished.stdout));
+    finished.into_stdout().map_err(|failure| {
+        if is_unreachable {
+            failure.of_kind(Kind::Unreachable)
+        } else {
+            failure
+        }
+    })
+}
+
+fn blames_network(said: &str) -> bool {
+    regex!(
+        r"(?ix)
+          (could\ not|couldn't|unable\ to|failed\ to|failure)\ (resolv(e|ing)\ (host|proxy|')|connect|look\ up)
+        | connection\ (timed\ out|reset|refused|closed|aborted|broken|failed)
+        | (operation|read)\ timed\ out | operation\ too\ slow | timeout\ was\ reached | network\ is\ unreachable
+        | empty\ reply | recv\ failure | early\ EOF | unexpected\ disconnect | RPC\ failed | transfer\ closed
+        | max\ retries\ exceeded | IncompleteRead | incomplete-download | hash\ sum\ mismatch
+        | (returned\ error:|HTTP(\ error)?|status:)\ (000|408|429|5\d\d)\b
+        | \b(408|429|5\d\d)\ +(server\ error|internal|bad\ gateway|service\ unavailable|gateway|too\ many)"
+    )
+    .is_match(said)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failing_server_is_told_from_one_that_says_no() {
+        for said in [
+            "fatal: unable to access 'x': The requested URL returned error: 503",
+            "fatal: unable to access 'x': Could not resolve host: a.example",
+            "Download error (7) Could not connect to server [x]",
+            "Transfer finalized, status: 502 [x] 10 bytes",
+            "ERROR: HTTP error 500 while getting x",
+            "E: Failed to fetch x  503  Service Unavailable",
+        ] {
+            assert!(blames_network(said), "{said}");
+        }
+        for said in [
+            "fatal: couldn't find remote ref v9",
+            "fatal: unable to access 'x': The requested URL returned error: 403",
+            "ERROR: No matching distribution found for foo==503",
+            "Could not solve for environment specs",
+        ] {
+            assert!(!blames_network(said), "{said}");
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Clients of servers, and of the user's own git, pip and conda.
+
+pub mod catalog;
+pub mod client;
+pub mod conda;
+pub mod git;
+pub mod github;
+pub mod pip;
+pub mod store;
+pub mod tools;
