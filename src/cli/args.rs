@@ -1,4 +1,5 @@
-//! The commands and their flags. The comments here are the text of `--help` and of the command reference.
+//! The commands and their flags. The comments here are the text of `--help` and of the command
+//! reference.
 
 use std::path::PathBuf;
 
@@ -26,28 +27,28 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
 pub struct Shared {
-    /// The recipe, or its folder
+    /// The recipe file, or the folder that holds l4trelease.toml
     #[arg(short, long, global = true, default_value = ".", value_name = "PATH")]
     pub recipe: PathBuf,
-    /// The output folder
+    /// The folder that packages are written to
     #[arg(long, global = true, default_value = "dist", value_name = "DIR")]
     pub out: PathBuf,
-    /// A target, in place of the recipe's; repeats
+    /// A target such as jetpack6, instead of the recipe's targets; can be repeated
     #[arg(long, global = true, value_name = "NAME")]
     pub target: Vec<String>,
-    /// A format, in place of the recipe's; repeats
+    /// A package format, instead of the recipe's formats; can be repeated
     #[arg(long, global = true)]
     pub format: Vec<Format>,
-    /// The most threads and compile jobs [default: the number of cores]
+    /// The limit on threads and compile jobs [default: the number of cores]
     #[arg(short, long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
-    /// Neither reads nor fills the cache
+    /// Neither reads nor writes the cache
     #[arg(long, global = true)]
     pub no_cache: bool,
-    /// The repository, in place of the recipe's
+    /// The GitHub repository, instead of the recipe's
     #[arg(long, global = true, value_name = "OWNER/REPO")]
     pub repo: Option<String>,
-    /// Makes .dev versions with tracked dependencies, under a rolling tag
+    /// Makes a nightly: a .devN version under a rolling tag, with each pin's `track` range
     #[arg(long, global = true)]
     pub nightly: bool,
     /// Treats the audit's warnings as errors
@@ -56,7 +57,7 @@ pub struct Shared {
     /// Checks and lists each step, and writes nothing
     #[arg(long, global = true)]
     pub dry_run: bool,
-    /// Replaces files that we cannot show to be ours
+    /// Also replaces files that l4trelease did not write, or that were edited since
     #[arg(long, global = true)]
     pub overwrite: bool,
     /// Prints the result, or the errors, as JSON
@@ -66,23 +67,23 @@ pub struct Shared {
 
 #[derive(Args, Clone, Default)]
 pub struct Selection {
-    /// Only this package and what it needs; repeats
+    /// Only this package and its dependencies; can be repeated
     #[arg(short, long, value_name = "NAME")]
     pub package: Vec<String>,
-    /// Builds another revision of a package's git source; repeats
+    /// Builds another tag, branch or commit of a package's git source; can be repeated
     #[arg(long, value_name = "PACKAGE=REV", value_parser = pair)]
     pub rev: Vec<(String, String)>,
-    /// Fails if a source is not in the lock
+    /// Fails if a source is missing from l4trelease.lock
     #[arg(long)]
     pub locked: bool,
 }
 
 #[derive(Args, Clone, Default)]
 pub struct Publishing {
-    /// Publishes although a target is missing, or adds to a published version
+    /// Publishes even if a target is missing, or adds files to a published version
     #[arg(long)]
     pub partial: bool,
-    /// Publishes although the work tree had uncommitted changes
+    /// Publishes even if the git work tree had uncommitted changes
     #[arg(long)]
     pub allow_dirty: bool,
     /// Also writes the static site for all releases into this folder
@@ -109,103 +110,104 @@ pub enum CacheAction {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Writes a working recipe from what it finds in a folder
+    /// Writes a first l4trelease.toml from what it finds in a folder
     #[command(after_help = "Example:\n  l4trelease init path/to/project")]
     Init {
         /// A CMake or Python project, an installed prefix, or a folder of .deb files
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
-    /// Shows what would be built and published
+    /// Shows what would be built and published, in build order
     #[command(after_help = "Example:\n  l4trelease plan --target jetpack6")]
     Plan {
         #[command(flatten)]
         selection: Selection,
-        /// Fails unless this is the tag of the recipe's version
+        /// Fails unless this git tag is the one for the recipe's version
         #[arg(long)]
         tag: Option<String>,
     },
-    /// Makes the packages and their indexes; neither tests nor publishes
+    /// Builds and audits the packages and writes their indexes, without testing or publishing
     #[command(after_help = "Example:\n  l4trelease build --format wheel --package libfoo")]
     Build {
         #[command(flatten)]
         selection: Selection,
-        /// Only builds the tools that cross builds run, into the cache
+        /// Builds only the tools that cross builds run on this machine, into the cache
         #[arg(long)]
         host_tools: bool,
     },
-    /// Builds, tests, indexes and, where a repository is named, publishes
+    /// Makes a release: builds, audits, tests and, if a repository is named, publishes
     #[command(after_help = "Example:\n  l4trelease cut --repo acme/gpu-libs")]
     Cut {
         #[command(flatten)]
         selection: Selection,
         #[command(flatten)]
         publishing: Publishing,
-        /// Stops at the output folder
+        /// Writes the output folder, and uploads nothing
         #[arg(long)]
         no_publish: bool,
-        /// Leaves the packages untested, and says so in the manifest
+        /// Skips the install test, and marks the packages as untested in the manifest
         #[arg(long)]
         no_test: bool,
     },
-    /// Runs a finished folder's tests on this machine
+    /// Installs and tests the packages of an output folder on this machine
     #[command(after_help = "Example:\n  l4trelease test dist")]
     Test {
-        /// An output folder
+        /// A folder that `build` or `cut` wrote
         dir: PathBuf,
     },
-    /// Publishes finished output folders as one release
+    /// Publishes one or more output folders as one GitHub release
     #[command(after_help = "Example:\n  l4trelease publish dist-x86_64 dist-jetpack6")]
     Publish {
-        /// Output folders of one version and commit
+        /// Folders that `build` or `cut` wrote, from the same version and commit
         #[arg(required = true)]
         dirs: Vec<PathBuf>,
         #[command(flatten)]
         publishing: Publishing,
     },
-    /// Tells what a binary, folder or package holds and needs; with --target, exits 1 if it cannot run there
+    /// Shows what a binary, folder or package needs; with --target, exits 1 if it cannot run there
     #[command(after_help = "Example:\n  l4trelease inspect libcudf.so --target jetpack6")]
     Inspect {
         /// A binary, static library, folder, wheel, conda package or .deb
         path: PathBuf,
     },
-    /// Fetches packages for any target, with their dependencies
+    /// Downloads wheels or conda packages for any target, with their dependencies
     #[command(
         after_help = "Example:\n  l4trelease download mlir --from acme/mlir@latest --target linux-aarch64 --host-tools mlir-native-tools --unpack --out deps"
     )]
     Download {
-        /// Requirements, or conda specs
+        /// pip requirements, or conda match specs
         #[arg(required = true)]
         specs: Vec<String>,
-        /// A folder, index, page of links, channel or OWNER/REPO@TAG; repeats [default: your pip or conda]
+        /// A folder, pip index, find-links page, conda channel or OWNER/REPO@TAG; can be repeated
+        /// [default: your pip or conda]
         #[arg(long, value_name = "SOURCE", value_parser = address)]
         from: Vec<Redacted>,
-        /// The target's Python [default: the target's, else this machine's]
+        /// The Python version to download for [default: the target's, else this machine's]
         #[arg(long, value_name = "3.X")]
         python: Option<Dotted>,
-        /// Takes only what is named
+        /// Leaves out dependencies
         #[arg(long)]
         no_deps: bool,
-        /// Takes pre-releases too
+        /// Allows pre-releases
         #[arg(long)]
         pre: bool,
-        /// Unpacks everything into one prefix
+        /// Unpacks the packages into one prefix, for CMAKE_PREFIX_PATH
         #[arg(long)]
         unpack: bool,
-        /// Also takes this package for this machine, at the same version; repeats
+        /// Also downloads this package for this machine, at the same version; can be repeated
         #[arg(long, value_name = "NAME")]
         host_tools: Vec<String>,
-        /// Only prints the `pip download` line for the target
+        /// Prints the `pip download` command for the target, and downloads nothing
         #[arg(long)]
         print_pip: bool,
     },
-    /// Sets pins to the newest releases that they track, or to given versions
+    /// Updates the recipe's pins to the newest versions in their `track`, or to given versions
     #[command(after_help = "Example:\n  l4trelease pin dask==2025.9.1 distributed==2025.9.1")]
     Pin {
         /// Entries of [pins] [default: all]
         #[arg(value_name = "NAME[==VERSION]")]
         names: Vec<String>,
-        /// Where to look; repeats [default: your pip]
+        /// Where to look for versions, as for `download`; can be repeated [default: your pip]
         #[arg(long, value_name = "SOURCE", value_parser = address)]
         from: Vec<Redacted>,
     },
@@ -215,14 +217,14 @@ pub enum Command {
         /// major, minor, patch, calver, or a version
         to: String,
     },
-    /// Resolves every source, and records files, hashes and commits
+    /// Resolves every source, and writes the files, hashes and commits to l4trelease.lock
     #[command(after_help = "Example:\n  l4trelease lock --target jetpack6")]
     Lock {
-        /// Only this package and what it needs; repeats
+        /// Only this package and its dependencies; can be repeated
         #[arg(short, long, value_name = "NAME")]
         package: Vec<String>,
     },
-    /// Checks a release: its files, hashes, indexes and pins
+    /// Checks the files, hashes, indexes and pins of a release
     #[command(after_help = "Example:\n  l4trelease verify acme/gpu-libs@v1.4.0")]
     Verify {
         /// An output folder, or OWNER/REPO@TAG
@@ -232,7 +234,7 @@ pub enum Command {
     /// Removes the oldest versions of a rolling tag
     #[command(after_help = "Example:\n  l4trelease prune --nightly --keep 14")]
     Prune {
-        /// How many of the newest versions stay
+        /// How many of the newest versions to keep
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
         keep: u32,
         /// The rolling tag [default: the recipe's, else its nightly tag]
@@ -242,20 +244,20 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         site: Option<PathBuf>,
     },
-    /// Writes a static site with indexes of all the repository's releases
+    /// Writes a static site with pip indexes for all the repository's releases
     #[command(after_help = "Example:\n  l4trelease site public --repo acme/gpu-libs")]
     Site {
         /// The folder to write
         dir: PathBuf,
     },
-    /// Writes the GitHub Actions workflow
+    /// Generates the GitHub Actions workflow from the recipe
     #[command(after_help = "Example:\n  l4trelease ci --check")]
     Ci {
-        /// Writes nothing, and fails if the workflow is not what the recipe gives
+        /// Writes nothing, and fails if the workflow is out of date
         #[arg(long)]
         check: bool,
     },
-    /// Shows the cache's size, or cleans it
+    /// Shows the cache's size or path, or cleans it
     #[command(after_help = "Example:\n  l4trelease cache clean")]
     Cache {
         /// What to do
@@ -265,7 +267,7 @@ pub enum Command {
     /// Prints the recipe's JSON Schema
     #[command(after_help = "Example:\n  l4trelease schema > l4trelease.schema.json")]
     Schema,
-    /// Prints a shell's completions
+    /// Prints the completion script for a shell
     #[command(after_help = "Example:\n  source <(l4trelease completions bash)")]
     Completions {
         /// The shell

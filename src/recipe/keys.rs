@@ -1,4 +1,5 @@
-//! Every key of a recipe. The comments here are the text of the JSON Schema and of the key reference.
+//! Every key of a recipe. The comments here are the text of the JSON Schema and of the key
+//! reference.
 
 use std::collections::BTreeMap;
 
@@ -36,153 +37,180 @@ tables! {
         pub version: Option<String>,
         /// The targets to build for. Default: this machine.
         pub targets: Vec<String>,
-        /// `OWNER/REPO` to publish to. Without it, the release is the output folder.
+        /// The GitHub repository to publish to, as `OWNER/REPO`. Without it, `cut` only writes the
+        /// output folder.
         pub repository: Option<String>,
-        /// The release's tag. Default: `v{{ version }}`.
+        /// The git tag of the release. Default: `v{{ version }}`.
         pub tag: Option<String>,
-        /// One tag holds many versions.
+        /// Publishes every version under the same `tag`, such as `latest`.
         pub rolling: bool,
         /// The rolling tag that `--nightly` publishes to. Default: `nightly`.
         pub nightly_tag: Option<String>,
-        /// Keep a conda channel on the repository's releases. Default: true.
+        /// Keeps a conda channel in the repository's releases. Default: true.
         pub channel: Option<bool>,
-        /// More pip indexes in which to find dependencies.
+        /// Extra pip indexes in which to find dependencies.
         pub indexes: Vec<String>,
-        /// More conda channels in which to find dependencies, ahead of conda-forge.
+        /// Extra conda channels in which to find dependencies, ahead of conda-forge.
         pub channels: Vec<String>,
-        /// Other files in which `bump` updates the version.
+        /// Other files in which `bump` updates the version, such as `CMakeLists.txt`.
         pub version_files: Vec<String>,
-        /// You have read NVIDIA's terms, and they allow you to publish the toolkit files that you package.
+        /// States that you have read NVIDIA's terms, and that they allow you to publish the toolkit
+        /// files that you package.
         pub accept_nvidia_license: bool,
     }
 
     /// `[package.NAME]`
     pub struct Package {
-        /// Default: the release's version.
+        /// The package's own version. Default: the release's version.
         pub version: Option<String>,
-        /// Tells a rebuild of one version apart.
+        /// Tells a rebuild of the same version apart. Default: 0.
         pub build_number: u32,
         /// One line about the package.
         pub summary: Option<String>,
-        /// A file that describes the package.
+        /// A file whose text becomes the package's long description.
         pub readme: Option<String>,
-        /// An SPDX expression. Vendor terms are `LicenseRef-NAME`.
+        /// An SPDX licence expression. Write a vendor's own terms as `LicenseRef-NAME`.
         pub license: Option<String>,
-        /// Licence texts: patterns beside the recipe, in the sources or in the staged prefix.
+        /// Patterns for licence texts to include. They may be beside the recipe, in the sources or
+        /// among the installed files.
         pub license_files: Vec<String>,
         /// The project's home page.
         pub homepage: Option<String>,
-        /// More links, by label.
+        /// More links for the package's metadata, as a table from label to URL.
         pub urls: BTreeMap<String, String>,
-        /// Where the files come from. A list merges. Without a source, a build or `from`, this is a metapackage.
+        /// Where the files come from. Several sources are merged. A package without `source`,
+        /// `build` or `from` is a metapackage.
         pub source: Vec<Source>,
-        /// How the sources become a prefix. Without it, they are one already.
+        /// How to build and install the sources. Without it, they are packed as they are.
         pub build: Option<Build>,
-        /// Makes this a second output of that package: its `files` leave the first.
+        /// Splits this package off the named one: what `files` matches moves here.
         pub from: Option<String>,
-        /// Patterns to keep. Default: everything.
+        /// Patterns for the files to keep. Default: everything.
         pub files: Vec<String>,
-        /// Patterns to leave out.
+        /// Patterns for the files to leave out.
         pub exclude: Vec<String>,
-        /// Renames. What a pattern with wildcards matches goes into the new folder.
+        /// A table from old path to new path. If the old path has wildcards, the new one is the
+        /// folder that the matches go into.
         pub r#move: BTreeMap<String, String>,
-        /// What the package needs to run.
+        /// Run-time dependencies.
         pub depends: Vec<Dependency>,
-        /// What it needs to build, and not to run.
+        /// Dependencies of the build alone.
         pub build_depends: Vec<BuildDependency>,
-        /// Conda specs that packages built against this one get. Default, for shared libraries: its own major version.
+        /// Conda dependencies for any package that is built against this one. Default, if it has
+        /// shared libraries: itself, up to its next major version.
         pub run_exports: Option<Vec<String>>,
-        /// Default: wheel and conda.
+        /// Any of `wheel`, `conda` and `tar.bz2`. Default: `wheel` and `conda`.
         pub formats: Vec<Format>,
-        /// Builds it only for these targets, systems or bases. `any` builds it once, for all targets.
+        /// Builds the package only for these targets, base targets or operating systems. `any`
+        /// builds it once, for all targets.
         pub targets: Vec<String>,
-        /// False keeps it out of the release. Default: true.
+        /// False builds the package only for others' `build-depends`, and keeps it out of the
+        /// release. Default: true.
         pub publish: Option<bool>,
-        /// The wheel's Python package. Default: the name, with `_` for `-` and `.`.
+        /// The name that Python imports the wheel by. Default: the package's name, with `_` for `-`
+        /// and `.`.
         pub import_name: Option<String>,
-        /// Builds it once for each of these Python versions. Default: the target's, else this machine's.
+        /// Builds the package once for each of these Python versions. Default, for a Python build:
+        /// the target's, else this machine's.
         pub python: Vec<String>,
-        /// Its modules use the stable ABI, so one build for the oldest `python` serves all.
+        /// The extension modules use the stable ABI, so one build for the oldest `python` serves
+        /// all.
         pub abi3: bool,
-        /// A version range for Python.
+        /// The Python versions that the package supports, such as `>=3.8`.
         pub requires_python: Option<String>,
-        /// False keeps the target's platform tag and subdir when the package holds no binary. Default: true.
+        /// False keeps the target's platform tag and conda subdir even if the package holds no
+        /// binary. Default: true.
         pub noarch: Option<bool>,
-        /// False leaves every binary's bytes as they are, but for `cuda.slim`. Default: true.
+        /// False leaves every binary as it is, RPATH included. Only `cuda.slim` still edits them.
+        /// Default: true.
         pub relocate: Option<bool>,
-        /// Removes symbols that running does not need from ELF programs and shared libraries.
+        /// Strips ELF programs and shared libraries of the symbols that are not needed at run time.
         pub strip: bool,
-        /// Libraries to copy in, with what they need: names, patterns or paths.
+        /// Shared libraries to copy into the package, with those that they need: sonames, patterns
+        /// or paths.
         pub bundle: Vec<String>,
-        /// Libraries that the user's machine supplies: names or patterns.
+        /// Shared libraries that the user's machine supplies: sonames or patterns.
         pub external: Vec<String>,
-        /// Files that are only data, so that they are not audited, edited or tested.
+        /// Patterns for files that are only data, such as firmware. They are never audited, edited
+        /// or tested.
         pub foreign: Vec<String>,
-        /// Names of a library that stay real files in a wheel, because something passes them to `dlopen`.
+        /// Symlinks to a library that become copies in a wheel, instead of linker scripts, because
+        /// something passes them to `dlopen`.
         pub keep_real: Vec<String>,
-        /// The libraries that `load_library()` loads, and the only ones that are tested. Default: all that are directly in a library folder.
+        /// The libraries that `load_library()` loads, and the only ones that are tested. Default:
+        /// all that are directly in a library folder.
         pub load: Option<Vec<String>>,
-        /// Binaries in which conda replaces the build prefix when it installs them.
+        /// Binaries in which conda replaces the build prefix with the environment's at install
+        /// time.
         pub replace_prefix: Vec<String>,
         /// CUDA options.
         pub cuda: Cuda,
-        /// Commands to run with the package installed.
+        /// Shell commands that the install test runs with the package installed.
         pub test: Vec<String>,
         /// Test commands that need a GPU. Without one, they are reported as not run.
         pub gpu_test: Vec<String>,
-        /// Modules and libraries that the install test leaves out: patterns. The result is then `partial`.
+        /// Patterns for modules and libraries that the install test leaves out. The result is then
+        /// `partial`.
         pub test_skip: Vec<String>,
-        /// A folder of Python files that run in the modules of the same name, right after those are imported.
+        /// A folder of import-time patches: each Python file runs in the module of the same name,
+        /// right after that is imported.
         pub patches: Option<String>,
-        /// Keys that differ for a target, a base, `jetpack`, or a system (`linux`, `macos`, `windows`).
+        /// Overrides of these keys for one target, a base target, `jetpack`, `linux`, `macos` or
+        /// `windows`.
         pub target: BTreeMap<String, Package>,
     }
 
     /// `source`. A bare string is a `path`.
     pub struct Source {
-        /// A folder, or a tar, zip, wheel, conda or .deb archive. Wildcards in its last part merge several.
+        /// A folder, or a tar, zip, wheel, conda or .deb archive. With wildcards in the last
+        /// component, all matches are merged.
         pub path: Option<String>,
         /// An archive or a single file to download. It needs `sha256`.
         pub url: Option<String>,
-        /// The hash of the `url`'s file.
+        /// The SHA-256 of the file at `url`.
         pub sha256: Option<String>,
-        /// A repository's address or folder. Submodules come along.
+        /// The URL or path of a git repository. Submodules are included.
         pub git: Option<String>,
         /// The tag, branch or commit of `git`. Default: `HEAD`.
         pub rev: Option<String>,
-        /// Requirements that your pip fetches for the target, without their dependencies.
+        /// Requirements that your pip downloads for the target, without their dependencies.
         pub pypi: Vec<String>,
-        /// Fetches source archives for `pypi`. Default: true if the package has a Python build.
+        /// Downloads sdists for `pypi` instead of wheels. Default: true if the package has a Python
+        /// build.
         pub sdist: Option<bool>,
-        /// Specs that your micromamba or conda fetches for the target, without their dependencies.
+        /// Match specs that your micromamba or conda downloads for the target, without their
+        /// dependencies.
         pub conda: Vec<String>,
-        /// Debian packages for the target, as `NAME` or `NAME=VERSION`, from your apt or from `repository`.
+        /// Debian packages for the target, as `NAME` or `NAME=VERSION`, from your apt or from
+        /// `repository`.
         pub apt: Vec<String>,
-        /// The address of an apt repository to read directly.
+        /// The URL of an apt repository to read directly, instead of your apt's sources.
         pub repository: Option<String>,
-        /// Its suite, such as `r36.4`. Without it, the repository is flat.
+        /// The suite of `repository`, such as `r36.4`. Without it, the repository is flat.
         pub suite: Option<String>,
-        /// Its component. Default: `main`.
+        /// The component of `repository`. Default: `main`.
         pub component: Option<String>,
-        /// Also takes their `Depends` and `Pre-Depends`, as far as `repository` has them, and names the rest.
+        /// Also takes the `Depends` and `Pre-Depends` of the `apt` packages, as far as `repository`
+        /// has them, and names the rest.
         pub with_depends: bool,
         /// Components of NVIDIA's redistributable archives, such as `cuda_cudart`.
         pub nvidia: Vec<String>,
-        /// The address or path of the `redistrib_VERSION.json` for `nvidia`.
+        /// The URL or path of the `redistrib_VERSION.json` for `nvidia`.
         pub index: Option<String>,
-        /// A published release: `OWNER/REPO@TAG`, an address or a folder.
+        /// A release that l4trelease made: `OWNER/REPO@TAG`, a URL or a folder.
         pub release: Option<String>,
         /// The requirement to take from `release`. Default: the package's own name.
         pub package: Option<String>,
-        /// The folder of the source that is the root.
+        /// Takes only this folder of the source, and makes it the root.
         pub subdir: Option<String>,
-        /// The folder that the source is put in.
+        /// Puts the source's files under this folder.
         pub into: Option<String>,
-        /// Patterns that are not read from this source.
+        /// Patterns for files that are not read from this source.
         pub ignore: Vec<String>,
         /// Patch files to apply, as `git apply` does.
         pub patches: Vec<String>,
-        /// The absolute prefix that these files were built for, where it cannot be told from them.
+        /// The install prefix that these files were built for, such as `/opt/foo`, if it cannot be
+        /// detected from them.
         pub prefix: Option<String>,
     }
 
@@ -194,27 +222,31 @@ tables! {
         pub script: Vec<String>,
         /// Builds a wheel through PEP 517: `true`, or a table of config settings.
         pub python: Option<BTreeMap<String, serde_json::Value>>,
-        /// False builds Python in the environment of `build-depends`, where pip fetches nothing. Default: true.
+        /// False turns off build isolation for `python`: the build uses what `build-depends`
+        /// installs, and pip downloads nothing. Default: true.
         pub isolation: Option<bool>,
         /// The folder of the sources that holds the project. Default: their root.
         pub folder: Option<String>,
-        /// More variables for the build.
+        /// Extra environment variables. `$PREFIX` and the build's other variables are expanded in
+        /// them.
         pub env: BTreeMap<String, String>,
-        /// Files of the source tree, as the build leaves it, and where they go in the prefix.
+        /// Files to take from the source tree after the build, as a table from pattern to path in
+        /// the prefix.
         pub stage: BTreeMap<String, String>,
-        /// What one compiler may need, such as `8GiB`. Default: 1GiB.
+        /// The memory that one compile job may need, such as `8GiB`. It limits the job count.
+        /// Default: `1GiB`.
         pub memory_per_job: Option<String>,
-        /// Links Windows' C runtime statically.
+        /// Links the Windows C runtime statically.
         pub static_runtime: bool,
     }
 
     /// An item of `depends`. A bare string is a `name`.
     pub struct Dependency {
-        /// A requirement for both formats, as pip writes it.
+        /// A requirement in pip's syntax, for wheels and conda packages alike.
         pub name: Option<String>,
         /// The requirement for wheels.
         pub wheel: Option<String>,
-        /// The spec for conda packages.
+        /// The match spec for conda packages.
         pub conda: Option<String>,
         /// A condition on the target, such as `cuda == 12 and os == linux`.
         pub when: Option<String>,
@@ -222,13 +254,13 @@ tables! {
 
     /// An item of `build-depends`. A bare string is a `name`.
     pub struct BuildDependency {
-        /// A sibling, or else a conda spec. With `release`, a requirement.
+        /// A package of this recipe, or else a conda match spec. With `release`, a pip requirement.
         pub name: Option<String>,
-        /// A conda spec, even if a sibling has that name.
+        /// A conda match spec, even if a package of this recipe has that name.
         pub conda: Option<String>,
         /// The published release to take `name` from.
         pub release: Option<String>,
-        /// The build runs it, so it is for the building machine and goes on PATH.
+        /// It is a tool that the build runs, so it is for the build machine and goes on PATH.
         pub host: bool,
         /// A condition on the target.
         pub when: Option<String>,
@@ -236,17 +268,20 @@ tables! {
 
     /// `cuda`
     pub struct Cuda {
-        /// Ends the wheel's name in the target's CUDA major, as in `-cu12`.
+        /// Adds the target's CUDA major version to the wheel's name, as in `-cu12`.
         pub suffix: bool,
-        /// Drops GPU code that the target's GPUs would not pick.
+        /// Drops the cubins and PTX that the driver would not pick for the target's GPUs.
         pub slim: bool,
-        /// Depends on the packages that let run-time compilation work with an older driver.
+        /// Adds the dependencies that let run-time compilation work with an older driver.
         pub jit: bool,
-        /// The sources are NVIDIA's toolkit: lays them out as a prefix, unmodified and without the driver.
+        /// Treats the sources as NVIDIA's toolkit: lays them out as `bin`, `include` and `lib`,
+        /// unmodified and without the driver.
         pub toolkit: bool,
-        /// Makes this an `nvcc` shim, with activation scripts and a run export on its `depends`.
+        /// Makes this package an `nvcc` wrapper, with activation scripts and a run export on its
+        /// `depends`.
         pub nvcc_shim: bool,
-        /// The oldest GPU that the code supports. A target with an older one is refused before any work.
+        /// The oldest GPU that the code supports, such as `sm_60`. A target with an older one is
+        /// refused before the build.
         pub min_gpu: Option<String>,
     }
 
@@ -254,11 +289,12 @@ tables! {
     pub struct TargetKeys {
         /// The built-in target to start from. Default: NAME itself.
         pub base: Option<String>,
-        /// The oldest glibc to run on.
+        /// The oldest glibc that the packages must run on, such as `2.17`.
         pub glibc: Option<String>,
-        /// The newest GLIBCXX version that the target has. Default: that of the manylinux tag for `glibc`.
+        /// The newest GLIBCXX version that the target has. Default: that of the manylinux tag for
+        /// `glibc`.
         pub glibcxx: Option<String>,
-        /// The oldest macOS to run on.
+        /// The oldest macOS that the packages must run on.
         pub macos: Option<String>,
         /// The CUDA version, such as `12.6`.
         pub cuda: Option<String>,
@@ -266,31 +302,34 @@ tables! {
         pub driver: Option<String>,
         /// The GPUs that all code must run on, such as `sm_90`.
         pub gpus: Vec<String>,
-        /// The default Python versions.
+        /// The Python versions to build for, where a package names none.
         pub python: Vec<String>,
-        /// Tells this target's packages apart. Default: made from its JetPack, CUDA and GPUs.
+        /// Marks this target's packages, in a wheel's local version and in a conda build string.
+        /// Default: made from its JetPack, CUDA and GPUs, as in `jp6.cu126`.
         pub label: Option<String>,
-        /// The compilers that build for it.
+        /// The compilers and sysroot that build for this target.
         pub toolchain: Toolchain,
-        /// The labels of its GitHub Actions runner.
+        /// The `runs-on` labels of this target's GitHub Actions job.
         pub runner: Vec<String>,
-        /// The container image that its job runs in.
+        /// The container image for this target's GitHub Actions job.
         pub container: Option<String>,
-        /// Its job first removes the large SDKs of a hosted Ubuntu runner.
+        /// This target's GitHub Actions job first removes the large SDKs of a hosted Ubuntu runner.
         pub free_disk_space: bool,
     }
 
     /// `toolchain`. A bare string is a `triple`.
     pub struct Toolchain {
-        /// The start of the compilers' names, such as `aarch64-linux-gnu`. Default: Debian's, for a cross build.
+        /// The prefix of the compilers' names, such as `aarch64-linux-gnu`. Default, for a cross
+        /// build: Debian's triple for the target.
         pub triple: Option<String>,
         /// The C compiler.
         pub cc: Option<String>,
         /// The C++ compiler.
         pub cxx: Option<String>,
-        /// The target's root folder, for compiling and for tests under qemu.
+        /// The target's sysroot, for compiling and for tests under qemu.
         pub sysroot: Option<String>,
-        /// The CUDA toolkit. Default: one in `build-depends`, else `CUDA_HOME`, else the nvcc on PATH.
+        /// The folder of the CUDA toolkit. Default: one in `build-depends`, else `CUDA_HOME`, else
+        /// `/usr/local/cuda-X.Y`, else that of the nvcc on PATH.
         pub cuda_home: Option<String>,
     }
 
@@ -300,13 +339,14 @@ tables! {
         pub pin: Option<String>,
         /// The range that nightlies depend on, and that `pin` picks from.
         pub track: Option<String>,
-        /// Its names in conda. Default: the same name.
+        /// The conda packages that the pin applies to. Default: the one of the same name.
         pub conda: Option<Vec<String>>,
     }
 
     /// `[ci]`
     pub struct Ci {
-        /// What pip installs to get l4trelease, or `git+ADDRESS` for cargo. Default: this version, by name.
+        /// How jobs get l4trelease: arguments for `pip install`, or `git+URL` for cargo. Default:
+        /// this version, by name.
         pub install: Option<String>,
         /// Commands that each build job runs first, such as installing compilers.
         pub setup: Vec<String>,
