@@ -27,6 +27,14 @@ pub enum Kind {
     Refused,
     /// A download does not have the hash that was promised.
     WrongHash,
+    /// Every server that was asked has answered, and none has what was asked for.
+    NotFound,
+    /// The name or the tag is taken on the server.
+    Taken,
+    /// An installer refuses a package because of its platform tag.
+    UnsupportedPlatform,
+    /// A newer release of this program wrote the file.
+    NewerFormat,
 }
 
 impl Kind {

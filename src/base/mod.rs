@@ -18,6 +18,7 @@ pub mod owned;
 pub mod parallel;
 pub mod process;
 pub mod report;
+pub mod retry;
 pub mod secret;
 pub mod stored;
 pub mod timestamp;

@@ -10,10 +10,10 @@ use url::Url;
 
 use crate::base::digest::{Hasher, Sha256};
 use crate::base::error::{Kind, Problem, Result};
-use crate::base::process::variable;
+use crate::base::process;
 use crate::base::report::Report;
+use crate::base::retry::{RateLimit, RetryPolicy};
 use crate::base::secret::{Redacted, Secret};
-use crate::base::timestamp::Timestamp;
 
 /// Downloads that run at once.
 pub const AT_ONCE: usize = 4;
@@ -53,54 +53,27 @@ pub fn client() -> Result<reqwest::Client> {
     CLIENT.get_or_init(make).clone()
 }
 
-fn seconds(name: &str, default: f64) -> Duration {
-    let set =
-        variable(name).and_then(|value| Duration::try_from_secs_f64(value.parse().ok()?).ok());
-    set.unwrap_or(Duration::from_secs_f64(default))
-}
-
 /// How long a connection may stay silent.
 pub fn patience() -> Duration {
-    seconds("L4TRELEASE_TIMEOUT", 60.0)
-}
-
-/// The pause after the first failed attempt. It doubles with each further one.
-fn retry_delay() -> Duration {
-    seconds("L4TRELEASE_RETRY_DELAY", 0.5)
+    process::seconds_variable("L4TRELEASE_TIMEOUT").unwrap_or(Duration::from_secs(60))
 }
 
 pub fn back_off(attempt: u32) {
-    std::thread::sleep(retry_delay() * (1 << attempt.min(6)));
+    RetryPolicy::from_environment().back_off(attempt);
 }
 
-/// Runs a step again for as long as its server is unreachable, up to `ATTEMPTS` times.
+/// Runs a step again for as long as its server is unreachable, as [`RetryPolicy`] says.
 pub fn with_retries<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
-    for attempt in 0..ATTEMPTS - 1 {
-        match step() {
-            Err(problem) if problem.kind == Kind::Unreachable => back_off(attempt),
-            settled => return settled,
-        }
-    }
-    step()
+    RetryPolicy::from_environment().run(|_| step())
 }
 
 /// How long a rate limit asks us to wait. `None` if this reply is no rate limit.
 pub fn rate_limit(status: u16, headers: &HeaderMap, body: &str, attempt: u32) -> Option<Duration> {
-    let number = |name| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
-    match (
-        status,
-        number("retry-after"),
-        number("x-ratelimit-remaining"),
-        number("x-ratelimit-reset"),
-    ) {
-        (403 | 429, Some(seconds), ..) => Some(Duration::from_secs(seconds)),
-        (403 | 429, _, Some(0), Some(reset)) => {
-            Some(Duration::from_secs(reset.saturating_sub(Timestamp::now().0)) + retry_delay())
-        }
-        (403, ..) if !body.to_lowercase().contains("rate limit") => None,
-        // A minute at first, with the default delay.
-        (403 | 429, ..) => Some(retry_delay() * (120 << attempt)),
-        _ => None,
+    let policy = RetryPolicy::from_environment();
+    let attempt = policy.attempts().nth(attempt as usize)?;
+    match policy.rate_limit(status, headers, body, attempt)? {
+        RateLimit::Wait(wait) => Some(wait),
+        RateLimit::GiveUp => Some(Duration::MAX),
     }
 }
 
@@ -288,9 +261,9 @@ impl Address {
 
         let headers = response.headers().clone();
         let body = patiently(response.text()).await.unwrap_or_default();
-        if let Some(wait) =
-            rate_limit(status.as_u16(), &headers, &body, 0).filter(|wait| *wait <= LONGEST_WAIT)
-        {
+        let policy = RetryPolicy::from_environment();
+        let limit = policy.rate_limit(status.as_u16(), &headers, &body, policy.first_attempt());
+        if let Some(RateLimit::Wait(wait)) = limit {
             tokio::time::sleep(wait).await;
             return Err(self.unreachable("the server's rate limit does not lift"));
         }

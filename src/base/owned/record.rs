@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::digest::Sha256;
 use crate::base::disk;
-use crate::base::error::Result;
+use crate::base::error::{Kind, Result};
 use crate::base::stored::parse_versioned;
 use crate::base::tree::path;
 
@@ -54,7 +54,7 @@ impl Record {
                     record.superseded.extend(found.superseded);
                 }
                 Err(_) if overwrite && file.is_file() => {}
-                Err(problem) if problem.help.is_some() => {
+                Err(problem) if problem.kind == Kind::NewerFormat => {
                     return Err(problem.within(file.display()));
                 }
                 Err(problem) => {

@@ -30,6 +30,12 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// A variable that holds a number of seconds, such as `0.5`.
+pub fn seconds_variable(name: &str) -> Option<Duration> {
+    let seconds = variable(name)?.parse().ok()?;
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
 pub fn environment() -> Env {
     let all = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
