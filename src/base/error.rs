@@ -1,12 +1,36 @@
 //! The one shape of every error and warning: what is wrong, where, and what to do.
 
-use crate::base::list::distinct;
-use std::fmt;
+use std::ops::Deref;
+use std::{fmt, io};
+
+use itertools::Itertools;
+use serde::Serialize;
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
+/// An error or a warning. It is boxed, so that a `Result` stays small.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Problem(Box<Parts>);
+
+/// The fields of a [`Problem`], as `--json` prints them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Parts {
+    pub message: String,
+    pub details: Vec<String>,
+    pub help: Option<String>,
+    pub place: Option<Place>,
+    #[serde(skip)]
+    pub kind: Kind,
+    /// The call or the recipe is wrong, which is exit status 2.
+    #[serde(skip)]
+    pub usage: bool,
+    /// Other errors that the same run found.
+    #[serde(skip)]
+    pub more: Vec<Problem>,
+}
+
 /// A line of a recipe.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Place {
     pub file: String,
     pub line: usize,
@@ -19,7 +43,8 @@ pub struct Place {
 pub enum Kind {
     #[default]
     Other,
-    /// A server failed or stayed silent. Another try may work, and nothing is known of what the server has.
+    /// A server failed or stayed silent.
+    /// Another try may work, and nothing is known of what the server has.
     Unreachable,
     /// A server answered 403, which object stores also say of a page that is not there.
     Forbidden,
@@ -44,25 +69,6 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
-pub struct Parts {
-    pub message: String,
-    pub details: Vec<String>,
-    pub help: Option<String>,
-    pub place: Option<Place>,
-    #[serde(skip)]
-    pub kind: Kind,
-    /// The call or the recipe is wrong, which is exit status 2.
-    #[serde(skip)]
-    pub usage: bool,
-    /// Other errors that the same run found.
-    #[serde(skip)]
-    pub more: Vec<Problem>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-pub struct Problem(Box<Parts>);
-
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Parts {
@@ -71,15 +77,20 @@ impl Problem {
         }))
     }
 
+    /// Adds lines below the message.
     pub fn detail(mut self, detail: impl Into<String>) -> Self {
-        self.0
-            .details
-            .extend(detail.into().lines().map(String::from));
+        let detail = detail.into();
+        self.0.details.extend(detail.lines().map(String::from));
         self
     }
 
     pub fn details(self, details: impl IntoIterator<Item = String>) -> Self {
         details.into_iter().fold(self, Self::detail)
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
     }
 
     pub fn of_kind(mut self, kind: Kind) -> Self {
@@ -88,15 +99,12 @@ impl Problem {
     }
 
     /// Takes over what another program said, and the kind of its failure.
-    pub fn because(self, failure: &Problem) -> Self {
-        let mut problem = self.details(failure.details.clone()).of_kind(failure.kind);
-        problem.0.help = problem.0.help.or(failure.help.clone());
-        problem
-    }
+    pub fn because(mut self, failure: &Problem) -> Self {
+        if self.help.is_none() {
+            self.0.help = failure.help.clone();
+        }
 
-    pub fn help(mut self, help: impl Into<String>) -> Self {
-        self.0.help = Some(help.into());
-        self
+        self.details(failure.details.clone()).of_kind(failure.kind)
     }
 
     /// Blames a line of the recipe, unless one is blamed already.
@@ -110,6 +118,7 @@ impl Problem {
         self
     }
 
+    /// Blames the call or the recipe.
     pub fn usage(mut self) -> Self {
         self.0.usage = true;
         self
@@ -117,37 +126,40 @@ impl Problem {
 
     /// Says what the problem belongs to, ahead of its message.
     pub fn within(mut self, subject: impl fmt::Display) -> Self {
-        let subject = subject.to_string();
-        self.0.message = format!("{subject}: {}", self.0.message);
-        self.0.more = self
-            .0
-            .more
-            .into_iter()
-            .map(|problem| problem.within(&subject))
-            .collect();
+        self.put_ahead(&subject.to_string());
         self
+    }
+
+    fn put_ahead(&mut self, subject: &str) {
+        self.0.message = format!("{subject}: {}", self.message);
+
+        for other in &mut self.0.more {
+            other.put_ahead(subject);
+        }
     }
 
     /// This problem and those that travel with it.
     pub fn flatten(mut self) -> Vec<Problem> {
         let more = std::mem::take(&mut self.0.more);
-        std::iter::once(self)
-            .chain(more.into_iter().flat_map(Self::flatten))
-            .collect()
+
+        let mut all = vec![self];
+        all.extend(more.into_iter().flat_map(Self::flatten));
+        all
     }
 
     /// Fails with all the problems at once, if there is any.
     pub fn all(problems: impl IntoIterator<Item = Problem>) -> Result<()> {
-        let mut problems = distinct(problems.into_iter().flat_map(Self::flatten)).into_iter();
+        let mut problems = problems.into_iter().flat_map(Self::flatten).unique();
         let Some(mut first) = problems.next() else {
             return Ok(());
         };
+
         first.0.more.extend(problems);
         Err(first)
     }
 }
 
-impl std::ops::Deref for Problem {
+impl Deref for Problem {
     type Target = Parts;
 
     fn deref(&self) -> &Parts {
@@ -158,43 +170,47 @@ impl std::ops::Deref for Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
+
         if let Some(place) = &self.place {
-            write!(
-                f,
-                "\n  --> {}:{}:{}\n  {} | {}",
-                place.file, place.line, place.column, place.line, place.text
-            )?;
+            write!(f, "\n  --> {}:{}:{}", place.file, place.line, place.column)?;
+            write!(f, "\n  {} | {}", place.line, place.text)?;
         }
         for detail in &self.details {
             write!(f, "\n  {detail}")?;
         }
-        self.help
-            .iter()
-            .try_for_each(|help| write!(f, "\n  help: {help}"))
+        if let Some(help) = &self.help {
+            write!(f, "\n  help: {help}")?;
+        }
+        Ok(())
     }
 }
 
 impl std::error::Error for Problem {}
 
-impl From<std::io::Error> for Problem {
-    fn from(error: std::io::Error) -> Self {
-        match error.downcast::<Problem>() {
-            Ok(problem) => problem,
-            Err(error) if error.kind() == std::io::ErrorKind::StorageFull => {
-                Self::new(error.to_string())
-                    .help("free some disk space, or point --out and L4TRELEASE_CACHE elsewhere")
-            }
-            Err(error) => Self::new(error.to_string()),
-        }
-    }
-}
-
-impl From<Problem> for std::io::Error {
+/// Lets a problem pass through a reader or a writer, and come out as it was.
+impl From<Problem> for io::Error {
     fn from(problem: Problem) -> Self {
         Self::other(problem)
     }
 }
 
+impl From<io::Error> for Problem {
+    fn from(error: io::Error) -> Self {
+        let error = match error.downcast::<Problem>() {
+            Ok(problem) => return problem,
+            Err(error) => error,
+        };
+
+        let problem = Self::new(error.to_string());
+        if error.kind() == io::ErrorKind::StorageFull {
+            problem.help("free some disk space, or point --out and L4TRELEASE_CACHE elsewhere")
+        } else {
+            problem
+        }
+    }
+}
+
+/// Lets `?` take another crate's errors, by their message.
 macro_rules! from_foreign {
     ($($error:ty),*) => {$(
         impl From<$error> for Problem {
@@ -204,6 +220,7 @@ macro_rules! from_foreign {
         }
     )*};
 }
+
 from_foreign!(
     serde_json::Error,
     zip::result::ZipError,
@@ -211,6 +228,7 @@ from_foreign!(
     url::ParseError
 );
 
+/// A [`Problem`] whose message is written as for `format!`.
 macro_rules! problem {
     ($($format:tt)*) => { $crate::base::error::Problem::new(format!($($format)*)) };
 }
@@ -223,6 +241,7 @@ macro_rules! bail {
     ($($format:tt)*) => { return Err(problem!($($format)*)) };
 }
 
+/// [`Problem::within`], for the error of a result.
 pub trait Within<T> {
     fn within(self, subject: impl fmt::Display) -> Result<T>;
 }
@@ -230,5 +249,44 @@ pub trait Within<T> {
 impl<T, E: Into<Problem>> Within<T> for Result<T, E> {
     fn within(self, subject: impl fmt::Display) -> Result<T> {
         self.map_err(|error| error.into().within(subject))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_problem_says_what_where_and_what_to_do() {
+        let place = Place {
+            file: "r.toml".into(),
+            line: 3,
+            column: 1,
+            text: "a = 1".into(),
+        };
+        let problem = problem!("wrong").detail("why").help("fix it").at(place);
+
+        assert_eq!(
+            problem.to_string(),
+            "wrong\n  --> r.toml:3:1\n  3 | a = 1\n  why\n  help: fix it"
+        );
+        assert!(problem.usage);
+    }
+
+    #[test]
+    fn problems_that_travel_together_are_told_once_each_with_their_subject() {
+        let all = Problem::all(["a", "b", "a"].map(Problem::new)).within("foo");
+        let flat = all.unwrap_err().flatten();
+
+        assert_eq!(flat, ["foo: a", "foo: b"].map(Problem::new));
+    }
+
+    #[test]
+    fn a_kind_survives_a_reader_and_a_new_message() {
+        let failure = problem!("no answer").of_kind(Kind::Unreachable);
+        let through_io = Problem::from(io::Error::from(failure));
+        let reworded = problem!("cannot install").because(&through_io);
+
+        assert_eq!(reworded.within("foo").kind, Kind::Unreachable);
     }
 }

@@ -5,6 +5,10 @@ use std::hash::Hash;
 
 use itertools::Itertools;
 
+/// A known word that is more like the written one than this is probably what was meant.
+const LIKELY_MEANT: f64 = 0.8;
+const MOST_CHOICES: usize = 40;
+
 /// The first of each set of equal items, in order.
 pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     items.into_iter().unique().collect()
@@ -13,29 +17,55 @@ pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec
 /// Help for a word that is none of the known ones.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let word = word.to_lowercase().replace('_', "-");
-    let scored = known.iter().map(|name| {
-        (
-            strsim::jaro_winkler(&word, &name.to_lowercase().replace('_', "-")),
-            name,
-        )
-    });
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, name)) if score > 0.8 => format!("did you mean `{name}`?"),
-        Some(_) => format!("choose from {}", some_of(&known, 40)),
+    let closest = known
+        .iter()
+        .map(|name| (name, similarity(word, name)))
+        .max_by(|(_, one), (_, other)| one.total_cmp(other));
+
+    match closest {
+        Some((name, score)) if score > LIKELY_MEANT => format!("did you mean `{name}`?"),
+        Some(_) => format!("choose from {}", some_of(&known, MOST_CHOICES)),
         None => "there is nothing to choose from".into(),
     }
 }
 
+/// From 0 to 1. Case makes no difference, and neither does `_` for `-`.
+fn similarity(one: &str, other: &str) -> f64 {
+    let normalize = |word: &str| word.to_lowercase().replace('_', "-");
+    strsim::jaro_winkler(&normalize(one), &normalize(other))
+}
+
 /// The first few of a list, and a count of the rest.
 pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    match items.len().saturating_sub(most) {
-        0 => items.join(", "),
-        rest => format!("{} and {rest} more", items[..most].join(", ")),
+    let mut items = items.into_iter().fuse();
+    let named = items.by_ref().take(most).join(", ");
+
+    match items.count() {
+        0 => named,
+        rest => format!("{named} and {rest} more"),
     }
 }
 
 pub fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    some_of(items, usize::MAX)
+    items.into_iter().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_near_miss_gets_one_suggestion_and_anything_else_the_choices() {
+        let known = ["build-number", "license"];
+
+        assert_eq!(suggest("LICENCE", known), "did you mean `license`?");
+        assert_eq!(suggest("zzz", known), "choose from build-number, license");
+        assert_eq!(suggest("zzz", []), "there is nothing to choose from");
+    }
+
+    #[test]
+    fn a_long_list_ends_in_a_count() {
+        assert_eq!(some_of(1..=2, 2), "1, 2");
+        assert_eq!(some_of(1..=5, 2), "1, 2 and 3 more");
+    }
 }

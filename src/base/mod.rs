@@ -1,4 +1,5 @@
-//! What knows nothing of packages: errors, text, files, trees, archives, the cache, HTTP and child processes.
+//! What knows nothing of packages: errors, text, files, trees, archives, the cache, HTTP and child
+//! processes.
 
 #[macro_use]
 pub mod error;

@@ -1,16 +1,20 @@
 //! How lower layers talk to the user without printing.
 
+use std::sync::Arc;
+
 use crate::base::error::Problem;
 
 pub trait Report: Sync {
     fn step(&self, message: &str);
+
     fn warn(&self, problem: &Problem);
+
     /// Starts a measured task, which ends when the result is dropped.
     fn task(&self, label: &str, bytes: u64) -> Progress;
 }
 
 /// Takes the number of bytes that are done so far.
-pub type Progress = std::sync::Arc<dyn Fn(u64) + Send + Sync>;
+pub type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 
 /// What an audit found. Errors stop a release; warnings do so under `--strict`.
 #[derive(Clone, Default, serde::Serialize)]
@@ -20,22 +24,18 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// Adds the findings of another audit, with its subject ahead of each message.
     pub fn absorb(&mut self, other: Findings, subject: &str) {
-        self.errors.extend(
-            other
-                .errors
-                .into_iter()
-                .map(|problem| problem.within(subject)),
-        );
-        self.warnings.extend(
-            other
-                .warnings
-                .into_iter()
-                .map(|problem| problem.within(subject)),
-        );
+        for error in other.errors {
+            self.errors.push(error.within(subject));
+        }
+        for warning in other.warnings {
+            self.warnings.push(warning.within(subject));
+        }
     }
 }
 
+/// A size for a message, such as `1.50 MB`.
 pub fn bytes(count: u64) -> String {
     indicatif::DecimalBytes(count).to_string()
 }

@@ -69,7 +69,7 @@ impl RetryPolicy {
         }
     }
 
-    /// Runs a step until it works, fails in a way that is not worth retrying, or has no attempt left.
+    /// Runs a step until it works, fails for good, or has no attempt left.
     pub fn run<T, E: Retryable>(&self, step: impl FnMut(Attempt) -> Result<T, E>) -> Result<T, E> {
         self.run_if(E::is_worth_retrying, step)
     }

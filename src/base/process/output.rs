@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
-use crate::base::cleanup::{Activity, Listed};
+use crate::base::cleanup::{Activity, Family};
 use crate::base::error::Result;
 use crate::base::secret;
 
@@ -14,8 +14,11 @@ use crate::base::secret;
 const LONGEST_LINE: u64 = 1 << 20;
 /// How long the last of a child's output may take to arrive.
 const DRAIN: Duration = Duration::from_secs(2);
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
+const MILLISECONDS_PER_TICK: u64 = 10;
 
-/// Runs a step on a thread that nobody has to join, since a stray process can hold a pipe open for ever.
+/// Runs a step on a thread that nobody has to join, since a stray process can hold a pipe open
+/// for ever.
 fn detached<T: Send + 'static>(step: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
     let (sender, receiver) = crossbeam_channel::bounded(1);
     std::thread::spawn(move || sender.send(step()));
@@ -23,37 +26,48 @@ fn detached<T: Send + 'static>(step: impl FnOnce() -> T + Send + 'static) -> Rec
 }
 
 /// A child's output on its way to a log, without its secrets.
-pub struct LogCopy(Receiver<io::Result<()>>);
+pub(super) struct LogCopy(Receiver<io::Result<()>>);
 
 impl LogCopy {
-    pub fn start(printed: PipeReader, mut log: fs_err::File) -> Self {
-        Self(detached(move || {
-            let mut printed = BufReader::new(printed);
-            let mut line = Vec::new();
-            while printed
-                .by_ref()
-                .take(LONGEST_LINE)
-                .read_until(b'\n', &mut line)?
-                > 0
-            {
-                log.write_all(secret::scrub(&String::from_utf8_lossy(&line)).as_bytes())?;
-                line.clear();
-            }
-            Ok(())
-        }))
+    pub fn start(output: PipeReader, log: fs_err::File) -> Self {
+        Self(detached(move || copy_without_secrets(output, log)))
     }
 
     pub fn finish(self) -> Result<()> {
-        Ok(self.0.recv_timeout(DRAIN).unwrap_or(Ok(()))?)
+        match self.0.recv_timeout(DRAIN) {
+            Ok(copied) => Ok(copied?),
+            // A stray process holds the pipe, which is no failure of the child.
+            Err(_) => Ok(()),
+        }
+    }
+}
+
+fn copy_without_secrets(output: PipeReader, mut log: fs_err::File) -> io::Result<()> {
+    let mut output = BufReader::new(output);
+    let mut line = Vec::new();
+
+    loop {
+        line.clear();
+        let mut limited = output.by_ref().take(LONGEST_LINE);
+        if limited.read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+
+        let scrubbed = secret::scrub(&String::from_utf8_lossy(&line));
+        log.write_all(scrubbed.as_bytes())?;
     }
 }
 
 /// Waits for a child. `None` if its family moved no byte and did no work for `patience`.
-pub fn unless_stalled(child: Child, listed: &Listed, patience: Duration) -> Result<Option<Output>> {
+pub(super) fn unless_stalled(
+    child: Child,
+    family: &Family,
+    patience: Duration,
+) -> Result<Option<Output>> {
     let ended = detached(move || child.wait_with_output());
-    let interval = (patience / 4).max(Duration::from_millis(50));
+    let interval = (patience / 4).max(SHORTEST_INTERVAL);
     let mut before = Activity::default();
-    let mut last_sign = Instant::now();
+    let mut last_active = Instant::now();
 
     loop {
         match ended.recv_timeout(interval) {
@@ -62,18 +76,38 @@ pub fn unless_stalled(child: Child, listed: &Listed, patience: Duration) -> Resu
             Err(RecvTimeoutError::Timeout) => {}
         }
 
-        let now = listed.family.activity();
+        // Where the system does not count activity, no child counts as stalled.
+        let now = family.activity();
         if now.is_none_or(|now| has_worked(before, now, interval)) {
-            last_sign = Instant::now();
-        } else if last_sign.elapsed() >= patience {
+            last_active = Instant::now();
+        } else if last_active.elapsed() >= patience {
             return Ok(None);
         }
         before = now.unwrap_or_default();
     }
 }
 
-/// A program that only polls a silent socket takes a little processor time too.
 fn has_worked(before: Activity, now: Activity, interval: Duration) -> bool {
-    let busy = Duration::from_millis(10 * now.ticks.abs_diff(before.ticks).saturating_sub(1));
+    // A program that only polls a silent socket takes a little processor time too.
+    let ticks = now.ticks.abs_diff(before.ticks).saturating_sub(1);
+    let busy = Duration::from_millis(ticks * MILLISECONDS_PER_TICK);
+
     now.bytes != before.bytes || busy > interval / 50
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn moving_bytes_or_computing_is_work_and_polling_is_not() {
+        let worked = |bytes, ticks| {
+            let now = Activity { bytes, ticks };
+            has_worked(Activity::default(), now, Duration::from_secs(1))
+        };
+
+        assert!(worked(1, 0));
+        assert!(worked(0, 50));
+        assert!(!worked(0, 2));
+    }
 }

@@ -1,148 +1,115 @@
-//! Which parts of an address are secret: its login, the token in a conda channel's path, and some of its query.
+//! Which parts of an address are secret: its login, the token in a conda channel's path, and some
+//! of its query.
+
+use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
+use regex::Captures;
 
-use super::{is_distinctive, variables};
+use super::environment;
+use super::heuristics::is_distinctive;
 use crate::base::digest::Sha256;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Caution {
-    /// We fetch from it, so whatever could be a secret is left out.
-    Fetched,
-    /// It stands in text that is only read, and that may quote an address that we fetch from.
-    Shown,
-    /// It stands in other text, which must keep its meaning. Only what is surely a secret is left out.
-    Quoted,
-}
-
-#[derive(Default)]
-pub struct Parts {
-    pub public: String,
-    /// Those of the parts left out that can be recognised elsewhere too.
-    pub secrets: Vec<String>,
-}
 
 /// A query's value that is this long may be a token under any name.
 const LONG_VALUE: usize = 12;
 /// A user's name that is this long, with no real password, is a token.
 const LONG_USER: usize = 16;
 
-pub fn split(address: &str, caution: Caution) -> Parts {
-    let mut parts = Parts {
-        public: address.into(),
-        secrets: Vec::new(),
-    };
-    parts.take_login(caution);
-    if parts.public.contains("://") {
-        parts.take_channel_token();
-        parts.take_query(caution);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Caution {
+    /// We fetch from it, so whatever could be a secret is left out.
+    Fetched,
+    /// It stands in text that is only read, and that may quote an address that we fetch from.
+    Shown,
+    /// It stands in other text, which must keep its meaning.
+    /// Only what is surely a secret is left out.
+    Quoted,
+}
+
+/// Text with its secrets taken out.
+pub(super) struct Split {
+    pub public: String,
+    /// Those of the parts left out that can be recognised elsewhere too.
+    pub secrets: Vec<String>,
+}
+
+pub(super) fn split(address: &str, caution: Caution) -> Split {
+    let mut split = Split::unchanged(address);
+
+    split.take_login(caution);
+    if split.public.contains("://") {
+        split.take_channel_token();
+        split.take_query(caution);
     }
-    parts
+    split
 }
 
 /// Splits every address in a text.
-pub fn split_all(text: &str, caution: Caution) -> Parts {
+pub(super) fn split_all(text: &str, caution: Caution) -> Split {
     if !text.contains("://") {
-        return Parts {
-            public: text.into(),
-            secrets: Vec::new(),
-        };
+        return Split::unchanged(text);
     }
 
-    let mut secrets = Vec::new();
     let addresses = regex!(r#"[A-Za-z][A-Za-z0-9+.-]*://(?:[^\s/"`<>\\]*@)?[^\s"'`<>()\\]*"#);
-    let public = addresses.replace_all(text, |found: &regex::Captures| {
-        let parts = split(&found[0], caution);
-        secrets.extend(parts.secrets);
-        parts.public
+    let mut secrets = Vec::new();
+    let public = addresses.replace_all(text, |found: &Captures| {
+        let address = split(&found[0], caution);
+        secrets.extend(address.secrets);
+        address.public
     });
-    Parts {
+
+    Split {
         public: public.into_owned(),
         secrets,
     }
 }
 
-fn is_secret(parameter: &str, value: &str, caution: Caution) -> bool {
-    let surely = regex!(
-        r"(?i)token($|[^a-z])|secret|passw|^pass$|pwd|signature$|credential|^auth(orization)?$|^jwt$|(api|access).?key"
-    );
-    let perhaps = regex!(r"(?i)sig$|key(id)?$").is_match(parameter);
-    surely.is_match(parameter) || (perhaps && (caution != Caution::Quoted || is_distinctive(value)))
-}
-
-/// `$TOKEN` in a script names a secret, and is none.
-fn is_reference(value: &str) -> bool {
-    regex!(r"^\$(\{[A-Z_][A-Z0-9_]*\}|[A-Z_][A-Z0-9_]*)$").is_match(value)
-}
-
-impl Parts {
-    fn remember(&mut self, secret: &str) {
-        if is_distinctive(secret) && !is_reference(secret) {
-            self.secrets.push(secret.into());
-            self.secrets
-                .push(percent_decode_str(secret).decode_utf8_lossy().into_owned());
+impl Split {
+    fn unchanged(text: &str) -> Self {
+        Self {
+            public: text.into(),
+            secrets: Vec::new(),
         }
     }
 
     fn take_login(&mut self, caution: Caution) {
-        if !self.public.contains('@') {
-            return;
-        }
-        // The first form is a password with a `/` in it, which a port is not. The last lacks its scheme.
-        let login = regex!(
-            r"(?x) ^ (?: [^/]*:// ( [^/@\[:]*: [^/@]*[^/@\d][^/@]* / [^@]* | [^/]* ) | ( [^/@:]+: [^/@\\]+ ) ) @"
-        );
-        let address = self.public.clone();
-        let Some(login) = login
-            .captures(&address)
-            .and_then(|found| found.get(1).or(found.get(2)))
-        else {
+        let Some(login) = Login::find(&self.public) else {
             return;
         };
-        let (user, password) = login
-            .as_str()
-            .split_once(':')
-            .unwrap_or((login.as_str(), ""));
-
-        let is_web = address
-            .to_lowercase()
-            .split("://")
-            .next()
-            .is_some_and(|scheme| scheme.contains("http"));
-        let is_account_name = password.is_empty() && !is_web;
-        let is_public =
-            is_account_name || is_reference(if password.is_empty() { user } else { password });
-        if is_public && caution != Caution::Fetched {
+        if login.is_public() && caution != Caution::Fetched {
             return;
         }
 
-        self.remember(password);
-        if is_web && user.len() >= LONG_USER && !is_distinctive(password) {
-            self.remember(user);
+        remember(&mut self.secrets, login.password);
+        if login.has_token_for_user() {
+            remember(&mut self.secrets, login.user);
         }
-        self.public.replace_range(login.start()..=login.end(), "");
+
+        let span = login.span;
+        self.public.replace_range(span, "");
     }
 
+    /// A private conda channel is `HOST/t/TOKEN/CHANNEL`.
     fn take_channel_token(&mut self) {
         if !self.public.contains("/t/") {
             return;
         }
-        let address = self.public.clone();
-        let Some(found) = regex!(r"^(https?://[^?#]*?)/t/([\w-]{8,})(/.*)$").captures(&address)
-        else {
+        let with_token = regex!(r"^(https?://[^?#]*?)/t/([\w-]{8,})(/.*)$");
+        let Some(found) = with_token.captures(&self.public) else {
             return;
         };
+        let (_, [before, token, after]) = found.extract();
 
         // Discourse, and so NVIDIA's forum, names a topic `/t/TITLE/NUMBER`.
-        if !regex!(r"^/\d+\b($|[^\w-])").is_match(&found[3]) {
-            self.remember(&found[2]);
-            self.public = format!("{}{}", &found[1], &found[3]);
+        let is_topic = regex!(r"^/\d+\b($|[^\w-])").is_match(after);
+        if !is_topic {
+            remember(&mut self.secrets, token);
+            self.public = format!("{before}{after}");
         }
     }
 
     fn take_query(&mut self, caution: Caution) {
-        let address = self.public.clone();
-        let Some((start, rest)) = address.split_once('?') else {
+        let Some((before, rest)) = self.public.split_once('?') else {
             return;
         };
         let (query, fragment) = rest.split_at(rest.find('#').unwrap_or(rest.len()));
@@ -150,20 +117,106 @@ impl Parts {
         let mut kept = Vec::new();
         for pair in query.split('&') {
             let (name, value) = pair.split_once('=').unwrap_or(("", pair));
-            if !is_reference(value)
-                && (is_secret(name, value, caution) || variables::is_token(value))
-            {
-                self.remember(value);
+
+            if is_secret_parameter(name, value, caution) {
+                remember(&mut self.secrets, value);
             } else if caution == Caution::Quoted || value.len() < LONG_VALUE {
                 kept.push(pair.to_string());
             } else {
                 // Two addresses that differ only here must stay two requests in a lock.
-                kept.push(pair.replace(value, &format!("~{}", Sha256::of(value).short(6))));
+                let fingerprint = format!("~{}", Sha256::of(value).short(6));
+                kept.push(pair.replace(value, &fingerprint));
             }
         }
 
         let mark = if kept.is_empty() { "" } else { "?" };
-        self.public = format!("{start}{mark}{}{fragment}", kept.join("&"));
+        self.public = format!("{before}{mark}{}{fragment}", kept.join("&"));
+    }
+}
+
+/// The `USER:PASSWORD@` of an address.
+struct Login<'a> {
+    user: &'a str,
+    /// Empty if there is none.
+    password: &'a str,
+    /// Where it stands in the address, with its `@`.
+    span: Range<usize>,
+    is_http: bool,
+}
+
+impl<'a> Login<'a> {
+    fn find(address: &'a str) -> Option<Self> {
+        if !address.contains('@') {
+            return None;
+        }
+
+        // A port before a slash is no password, so a password needs more than digits.
+        let pattern = regex!(
+            r"(?x) ^ (?:
+                [^/]*:// (
+                    [^/@\[:]*: [^/@]*[^/@\d][^/@]* / [^@]*  # A password with a slash in it.
+                    | [^/]*
+                )
+                | ( [^/@:]+: [^/@\\]+ )  # An address that lacks its scheme.
+            ) @"
+        );
+        let found = pattern.captures(address)?;
+        let login = found.get(1).or(found.get(2))?;
+
+        let written = login.as_str();
+        let (user, password) = written.split_once(':').unwrap_or((written, ""));
+        let scheme = address.split("://").next().unwrap_or("");
+
+        Some(Self {
+            user,
+            password,
+            span: login.start()..login.end() + 1,
+            is_http: scheme.to_lowercase().contains("http"),
+        })
+    }
+
+    /// Whether it only names an account, as `ssh://git@` does, or a variable.
+    fn is_public(&self) -> bool {
+        if self.password.is_empty() {
+            !self.is_http || is_shell_variable(self.user)
+        } else {
+            is_shell_variable(self.password)
+        }
+    }
+
+    fn has_token_for_user(&self) -> bool {
+        self.is_http && self.user.len() >= LONG_USER && !is_distinctive(self.password)
+    }
+}
+
+fn is_secret_parameter(name: &str, value: &str, caution: Caution) -> bool {
+    if is_shell_variable(value) {
+        return false;
+    }
+
+    let surely_secret = regex!(
+        r"(?ix) token($|[^a-z]) | secret | passw | ^pass$ | pwd | signature$ | credential
+            | ^auth(orization)?$ | ^jwt$ | (api|access).?key"
+    );
+    if surely_secret.is_match(name) || environment::is_token(value) {
+        return true;
+    }
+
+    let perhaps_secret = regex!(r"(?i)sig$|key(id)?$");
+    perhaps_secret.is_match(name) && (caution != Caution::Quoted || is_distinctive(value))
+}
+
+/// `$TOKEN` in a script names a secret, and is none.
+fn is_shell_variable(value: &str) -> bool {
+    regex!(r"^\$(\{[A-Z_][A-Z0-9_]*\}|[A-Z_][A-Z0-9_]*)$").is_match(value)
+}
+
+/// Notes a secret as it is written and as it is meant, if it can be recognised elsewhere.
+fn remember(secrets: &mut Vec<String>, secret: &str) {
+    if is_distinctive(secret) && !is_shell_variable(secret) {
+        let decoded = percent_decode_str(secret).decode_utf8_lossy();
+        secrets.push(secret.into());
+        secrets.push(decoded.into_owned());
     }
 }
 
@@ -246,12 +299,13 @@ mod tests {
             assert_eq!(split_all(link, Caution::Quoted).public, link);
         }
 
-        let said = "cannot reach 'https://me:pw@a.example/b?access_token=1' (https://0123456789abcdef@a.example)";
-        let parts = split_all(said, Caution::Quoted);
+        let said = "cannot reach 'https://me:pw@a.example/b?access_token=1' \
+                    (https://0123456789abcdef@a.example)";
+        let split = split_all(said, Caution::Quoted);
         assert_eq!(
-            parts.public,
+            split.public,
             "cannot reach 'https://a.example/b' (https://a.example)"
         );
-        assert!(parts.secrets.contains(&"0123456789abcdef".into()));
+        assert!(split.secrets.contains(&"0123456789abcdef".into()));
     }
 }

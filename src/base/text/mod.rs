@@ -1,0 +1,14 @@
+//! Text on its way in and out.
+
+#[macro_use]
+mod macros;
+
+mod encoding;
+mod normalize;
+mod quote;
+mod template;
+
+pub use encoding::{Encoding, decode};
+pub use normalize::{json, one_line, spdx};
+pub use quote::{shell_line, shell_word, url_file_name, url_segment};
+pub use template::{engine, fill};
