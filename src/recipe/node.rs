@@ -1,21 +1,37 @@
-//! A recipe as it is written: TOML values that remember their line.
+//! The values of a recipe as they are written, each of which remembers its line.
 
 use std::sync::Arc;
 
-use toml_edit::{Item, Value as Toml};
-
 use crate::base::error::{Place, Problem, Result};
+use crate::base::secret;
 
 #[derive(Debug)]
-struct File {
-    name: String,
-    text: String,
+pub(super) struct SourceFile {
+    pub name: String,
+    pub text: String,
+}
+
+impl SourceFile {
+    /// The line that holds the byte at this offset.
+    pub fn place(&self, offset: usize) -> Place {
+        let before = &self.text[..self.text.floor_char_boundary(offset)];
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let line = self.text[line_start..].lines().next().unwrap_or("");
+
+        Place {
+            file: self.name.clone(),
+            line: before.matches('\n').count() + 1,
+            column: before[line_start..].chars().count() + 1,
+            text: secret::scrub(line),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Node {
     pub value: Value,
-    file: Arc<File>,
+    file: Arc<SourceFile>,
+    /// Of its key, or else of the value itself.
     offset: usize,
 }
 
@@ -30,106 +46,28 @@ pub enum Value {
     Table(Vec<(String, Node)>),
 }
 
+/// Fills in the templates of one text.
+type Render<'a> = &'a dyn Fn(&str) -> Result<String>;
+
 impl Node {
-    pub fn parse(name: &str, text: &str) -> Result<Node> {
-        let file = Arc::new(File {
-            name: name.into(),
-            text: text.into(),
-        });
-        let root = Node {
-            value: Value::Table(Vec::new()),
-            file,
-            offset: 0,
-        };
-        let document = toml_edit::Document::parse(text).map_err(|error| {
-            let place = root.child(error.span(), Value::Bool(false)).place();
-            let help = if place.text.contains(['“', '”', '‘', '’']) {
-                "replace the curly quotes with straight ones"
-            } else if place.text.contains('\u{a0}') {
-                "replace the non-breaking space with a plain one"
-            } else if place.text.contains('\\') {
-                "in \"double quotes\" a backslash starts an escape; write paths with /, or in 'single quotes'"
-            } else if regex!(r#"= *[^"'\[{ ]"#).is_match(&place.text) {
-                "put text and versions in quotes: key = \"value\""
-            } else {
-                "a recipe is TOML: [tables], and key = \"value\""
-            };
-            problem!("the recipe is not valid TOML: {}", error.message()).help(help).at(place)
-        })?;
-        Ok(root.item(document.as_item(), None))
-    }
-
-    fn child(&self, span: Option<std::ops::Range<usize>>, value: Value) -> Node {
-        Node {
+    pub(super) fn new(value: Value, file: &Arc<SourceFile>, offset: usize) -> Self {
+        Self {
             value,
-            file: self.file.clone(),
-            offset: span.map_or(self.offset, |span| span.start),
+            file: Arc::clone(file),
+            offset,
         }
-    }
-
-    fn item(&self, item: &Item, key: Option<std::ops::Range<usize>>) -> Node {
-        match item {
-            Item::Value(value) => self.toml(value, key),
-            Item::ArrayOfTables(tables) => self.child(
-                key,
-                Value::List(
-                    tables
-                        .iter()
-                        .map(|table| self.table(table, table.span()))
-                        .collect(),
-                ),
-            ),
-            Item::Table(table) => self.table(table, key),
-            Item::None => self.child(key, Value::Table(Vec::new())),
-        }
-    }
-
-    fn table(
-        &self,
-        table: &dyn toml_edit::TableLike,
-        span: Option<std::ops::Range<usize>>,
-    ) -> Node {
-        let entries = table.iter().map(|(name, item)| {
-            (
-                name.into(),
-                self.item(item, table.key(name).and_then(|key| key.span())),
-            )
-        });
-        self.child(span, Value::Table(entries.collect()))
-    }
-
-    fn toml(&self, toml: &Toml, key: Option<std::ops::Range<usize>>) -> Node {
-        let span = key.or(toml.span());
-        let value = match toml {
-            Toml::String(text) => Value::Text(text.value().clone()),
-            Toml::Integer(number) => Value::Integer(*number.value()),
-            Toml::Boolean(flag) => Value::Bool(*flag.value()),
-            Toml::Array(items) => {
-                Value::List(items.iter().map(|item| self.toml(item, None)).collect())
-            }
-            Toml::InlineTable(table) => return self.table(table, span),
-            _ => Value::Unquoted(
-                toml.span()
-                    .and_then(|span| self.file.text.get(span))
-                    .unwrap_or("")
-                    .into(),
-            ),
-        };
-        self.child(span, value)
     }
 
     pub fn place(&self) -> Place {
-        let text = &self.file.text;
-        let before = &text[..text.floor_char_boundary(self.offset)];
-        let start = before.rfind('\n').map_or(0, |newline| newline + 1);
-        Place {
-            file: self.file.name.clone(),
-            line: before.matches('\n').count() + 1,
-            column: before[start..].chars().count() + 1,
-            text: crate::base::secret::scrub(text[start..].lines().next().unwrap_or("")),
-        }
+        self.file.place(self.offset)
     }
 
+    /// Blames this value for a problem.
+    pub fn blame(&self) -> impl Fn(Problem) -> Problem + use<'_> {
+        move |problem| problem.at(self.place())
+    }
+
+    /// The keys and values of a table. Any other value has none.
     pub fn entries(&self) -> &[(String, Node)] {
         match &self.value {
             Value::Table(entries) => entries,
@@ -138,10 +76,8 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries()
-            .iter()
-            .find(|(name, _)| name == key)
-            .map(|(_, node)| node)
+        let (_, node) = self.entries().iter().find(|(name, _)| name == key)?;
+        Some(node)
     }
 
     /// The value of a key, or else this table: the nearest thing to point at.
@@ -157,6 +93,7 @@ impl Node {
         }
     }
 
+    /// An item of a list, or else this list: the nearest thing to point at.
     pub fn nth(&self, index: usize) -> &Node {
         self.items().get(index).unwrap_or(self)
     }
@@ -171,30 +108,29 @@ impl Node {
         match &self.value {
             Value::Text(text) => test(text),
             Value::List(items) => items.iter().any(|item| item.has_text(test)),
-            _ => self.entries().iter().any(|(_, node)| node.has_text(test)),
+            Value::Table(entries) => entries.iter().any(|(_, node)| node.has_text(test)),
+            Value::Integer(_) | Value::Bool(_) | Value::Unquoted(_) => false,
         }
-    }
-
-    /// Blames this value for a problem.
-    pub fn blame(&self) -> impl Fn(Problem) -> Problem + use<'_> {
-        move |problem| problem.at(self.place())
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Node> {
         let Value::Table(entries) = &mut self.value else {
             return None;
         };
-        entries
-            .iter()
-            .position(|(name, _)| name == key)
-            .map(|index| entries.remove(index).1)
+
+        let index = entries.iter().position(|(name, _)| name == key)?;
+        let (_, removed) = entries.remove(index);
+        Some(removed)
     }
 
-    /// Tables merge key by key. Anything else is replaced, and so is a `source`, whose keys belong together.
+    /// Tables merge key by key. Anything else is replaced, and so is a `source`, whose keys belong
+    /// together.
     pub fn overlay(&mut self, over: &Node) {
         let (Value::Table(entries), Value::Table(changes)) = (&mut self.value, &over.value) else {
-            return *self = over.clone();
+            *self = over.clone();
+            return;
         };
+
         for (key, change) in changes {
             match entries.iter_mut().find(|(name, _)| name == key) {
                 Some((_, old)) if key == "source" => *old = change.clone(),
@@ -205,25 +141,52 @@ impl Node {
     }
 
     /// Passes every text, and every key, through `render`.
-    pub fn rendered(&self, render: &dyn Fn(&str) -> Result<String>) -> Result<Node> {
+    pub fn rendered(&self, render: Render) -> Result<Node> {
         let value = match &self.value {
             Value::Text(text) => {
-                Value::Text(render(text).map_err(|problem| problem.near(self.place()))?)
+                let text = render(text).map_err(|problem| problem.near(self.place()))?;
+                Value::Text(text)
             }
-            Value::List(items) => Value::List(
-                items
-                    .iter()
-                    .map(|item| item.rendered(render))
-                    .collect::<Result<_>>()?,
-            ),
-            Value::Table(entries) => {
-                let entry = |(key, node): &(String, Node)| {
-                    Ok((render(key).map_err(node.blame())?, node.rendered(render)?))
-                };
-                Value::Table(entries.iter().map(entry).collect::<Result<_>>()?)
+            Value::List(items) => {
+                let items = items.iter().map(|item| item.rendered(render));
+                Value::List(items.collect::<Result<_>>()?)
             }
+            Value::Table(entries) => Value::Table(rendered_entries(entries, render)?),
             other => other.clone(),
         };
-        Ok(self.child(None, value))
+
+        Ok(Self::new(value, &self.file, self.offset))
+    }
+}
+
+fn rendered_entries(entries: &[(String, Node)], render: Render) -> Result<Vec<(String, Node)>> {
+    let mut rendered = Vec::with_capacity(entries.len());
+    for (key, node) in entries {
+        let key = render(key).map_err(node.blame())?;
+        rendered.push((key, node.rendered(render)?));
+    }
+    Ok(rendered)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::recipe::parse;
+
+    #[test]
+    fn an_overlay_merges_tables_but_replaces_lists_and_sources() {
+        let base = "files = ['a']\nbuild.folder = 'x'\nsource.path = 'p'";
+        let over = "files = ['b']\nbuild.script = 'y'\nsource.git = 'g'";
+
+        let mut merged = parse::toml("r.toml", base).unwrap();
+        merged.overlay(&parse::toml("r.toml", over).unwrap());
+
+        assert_eq!(
+            merged.read::<serde_json::Value>().unwrap(),
+            serde_json::json!({
+                "files": ["b"],
+                "build": { "folder": "x", "script": "y" },
+                "source": { "git": "g" },
+            })
+        );
     }
 }

@@ -5,48 +5,62 @@ use serde_json::{Value, json};
 use super::keys::Document;
 use super::read::SHORTHAND;
 
+/// The keys of `build` in which `true` stands for an empty table.
+const TABLES_OR_TRUE: [&str; 2] = ["cmake", "python"];
+
 pub fn json_schema() -> Value {
     let mut schema = schemars::schema_for!(Document).to_value();
-    for (name, table) in schema["$defs"].as_object_mut().into_iter().flatten() {
-        if SHORTHAND.contains(&name.as_str()) {
-            table["type"] = json!(["object", "string"]);
-        }
-        for (key, value) in table
-            .get_mut("properties")
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .flatten()
-        {
-            widen(
-                value,
-                name == "Build" && ["cmake", "python"].contains(&key.as_str()),
-            );
-        }
+
+    loosen_keys(&mut schema);
+    if let Some(tables) = schema["$defs"].as_object_mut() {
+        tables.values_mut().for_each(loosen_keys);
     }
-    for value in schema["properties"]
-        .as_object_mut()
-        .into_iter()
-        .flat_map(|keys| keys.values_mut())
-    {
-        widen(value, false);
+
+    let tables = &mut schema["$defs"];
+    for name in SHORTHAND {
+        tables[name]["type"] = json!(["object", "string"]);
     }
+    for key in TABLES_OR_TRUE {
+        tables["Build"]["properties"][key]["type"] = json!(["object", "boolean"]);
+    }
+
+    tables["Release"]["required"] = json!(["version"]);
     schema["required"] = json!(["release", "package"]);
-    schema["$defs"]["Release"]["required"] = json!(["version"]);
     schema
 }
 
-fn widen(key: &mut Value, takes_true: bool) {
-    let Some(key) = key.as_object_mut() else {
+/// Lets one value stand for a list of one. Drops the defaults of the Rust types, since the real
+/// ones are in each key's description.
+fn loosen_keys(table: &mut Value) {
+    let Some(Value::Object(keys)) = table.get_mut("properties") else {
         return;
     };
-    key.remove("default");
-    if let Some(item) = key.remove("items") {
-        key.remove("type");
-        key.insert(
-            "anyOf".into(),
-            json!([{ "type": "array", "items": item }, item]),
-        );
-    } else if takes_true {
-        key.insert("type".into(), json!(["object", "boolean"]));
+
+    for key in keys.values_mut().filter_map(Value::as_object_mut) {
+        key.remove("default");
+
+        if let Some(item) = key.remove("items") {
+            let list_or_item = json!([{ "type": "array", "items": item }, item]);
+            key.remove("type");
+            key.insert("anyOf".into(), list_or_item);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_schema_takes_the_readers_short_forms() {
+        let schema = json_schema();
+        let tables = &schema["$defs"];
+        let files = &tables["Package"]["properties"]["files"];
+
+        assert_eq!(files["anyOf"][1], json!({ "type": "string" }));
+        for name in SHORTHAND {
+            assert!(tables[name]["properties"].is_object(), "{name}");
+            assert_eq!(tables[name]["type"], json!(["object", "string"]));
+        }
     }
 }

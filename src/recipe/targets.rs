@@ -1,173 +1,164 @@
-//! A recipe's `[target.NAME]` tables, laid over the built-in targets.
+//! A recipe's `[target.NAME]` table, laid over the built-in target that it starts from.
 
-use super::Recipe;
-use super::keys::{TargetKeys, Toolchain};
+use serde::de::DeserializeOwned;
+
+use super::keys::TargetKeys;
+use super::node::Node;
 use crate::base::error::{Problem, Result};
-use crate::base::list::{distinct, suggest};
+use crate::base::list::distinct;
+use crate::model::gpu::Gpu;
 use crate::model::manylinux;
 use crate::model::platform::Os;
 use crate::model::target::Target;
 use crate::model::version::Dotted;
 
-const GROUPS: [&str; 4] = ["linux", "macos", "windows", "jetpack"];
+/// The output folder has these folders beside those of the targets.
+const RESERVED_NAMES: [&str; 3] = ["simple", "channel", "logs"];
 
-/// How packages get built for a target.
-pub type Builder = TargetKeys;
+/// `table` is the keys as they are written, for errors that point at a line.
+pub(super) fn define(name: &str, keys: &TargetKeys, table: &Node) -> Result<Target> {
+    check_name(name).map_err(table.blame())?;
+    let base = base_of(name, keys, table)?;
 
-/// The names that a target answers to, from the least specific.
-pub fn selectors(target: &Target) -> Vec<String> {
-    let system = target
-        .platform
-        .into_iter()
-        .flat_map(|platform| [platform.os.to_string(), platform.to_string()]);
-    let jetpack = target
-        .jetpack
-        .iter()
-        .flat_map(|version| ["jetpack".into(), format!("jetpack{}", version.major())]);
-    distinct(
-        system
-            .chain(jetpack)
-            .chain([target.base.clone(), target.name.clone()]),
-    )
+    let mut target = base.clone();
+    target.name = name.into();
+    override_versions(&mut target, table)?;
+
+    if let Some(gpus) = read::<Vec<Gpu>>(table, "gpus")? {
+        target.gpus = distinct(gpus);
+        target.gpus.sort();
+    }
+    if let Some(python) = read(table, "python")? {
+        target.python = python;
+    }
+    target.label = keys.label.clone().or_else(|| default_label(&target, &base));
+
+    check_keys(&target, keys, table)?;
+    Ok(target)
 }
 
-impl Recipe {
-    fn target_names(&self) -> Vec<String> {
-        self.targets
-            .keys()
-            .cloned()
-            .chain(Target::builtin_names())
-            .collect()
+fn check_name(name: &str) -> Result<()> {
+    if !regex!(r"^[A-Za-z0-9][\w.-]*$").is_match(name) || RESERVED_NAMES.contains(&name) {
+        bail!("`{name}` cannot name a target's folder"; "pick another name");
+    }
+    Ok(())
+}
+
+fn base_of(name: &str, keys: &TargetKeys, table: &Node) -> Result<Target> {
+    if let Some(base) = &keys.base {
+        return Target::builtin(base).map_err(table.near("base").blame());
     }
 
-    pub(super) fn check_selector(&self, name: &str) -> Result<()> {
-        if GROUPS.contains(&name) {
-            Ok(())
-        } else {
-            self.target(name).map(drop)
-        }
+    Target::builtin(name).map_err(|_| {
+        problem!("the target `{name}` has no `base`")
+            .help("add one, such as base = \"linux-x86_64\"")
+            .at(table.place())
+    })
+}
+
+fn override_versions(target: &mut Target, table: &Node) -> Result<()> {
+    if let Some(glibc) = read(table, "glibc")? {
+        target.glibc = Some(glibc);
     }
 
-    /// Whether a package's `targets` take in this target.
-    pub fn selects(names: &[String], target: &Target) -> bool {
-        names.is_empty()
-            || selectors(target)
-                .iter()
-                .any(|selector| names.contains(selector))
+    if let Some(glibcxx) = read(table, "glibcxx")? {
+        target.glibcxx = Some(glibcxx);
+    } else if target.glibcxx.is_none() {
+        target.glibcxx = manylinux_glibcxx(target);
     }
 
-    pub fn builder(&self, target: &Target) -> Builder {
-        let keys = self.targets.get(&target.name).cloned().unwrap_or_default();
-        let path = |written: Option<String>| {
-            written.map(|written| crate::base::disk::text(&self.path(&written)))
-        };
-        let program = |name: Option<String>| {
-            if name.as_ref().is_some_and(|name| name.contains('/')) {
-                path(name)
-            } else {
-                name
-            }
-        };
-        let Toolchain {
-            triple,
-            cc,
-            cxx,
-            sysroot,
-            cuda_home,
-        } = keys.toolchain.clone();
-        let toolchain = Toolchain {
-            triple: program(triple),
-            cc: program(cc),
-            cxx: program(cxx),
-            sysroot: path(sysroot),
-            cuda_home: path(cuda_home),
-        };
-        Builder { toolchain, ..keys }
+    target.macos = read(table, "macos")?;
+    if let Some(cuda) = read(table, "cuda")? {
+        target.cuda = Some(cuda);
+    }
+    target.driver = read(table, "driver")?;
+    Ok(())
+}
+
+fn manylinux_glibcxx(target: &Target) -> Option<Dotted> {
+    let platform = target.platform?;
+    manylinux::glibcxx_beside(platform.arch, target.glibc.as_ref()?)
+}
+
+fn read<T: DeserializeOwned>(table: &Node, key: &str) -> Result<Option<T>> {
+    match table.get(key) {
+        Some(value) => value.read().map(Some).map_err(value.blame()),
+        None => Ok(None),
+    }
+}
+
+fn default_label(target: &Target, base: &Target) -> Option<String> {
+    let mut label = target.default_label()?;
+
+    // A JetPack's label promises all its boards.
+    if target.jetpack.is_some() && target.gpus != base.gpus {
+        for gpu in &target.gpus {
+            label += &format!(".sm{}", gpu.0);
+        }
+    }
+    Some(label)
+}
+
+/// Refuses a malformed label, and the keys that mean nothing for the target's system.
+fn check_keys(target: &Target, keys: &TargetKeys, table: &Node) -> Result<()> {
+    let mut problems = Vec::new();
+    let mut refuse = |key: &str, why: &str| {
+        problems.push(problem!("`{key}` {why}").at(table.near(key).place()));
+    };
+
+    if let Some(label) = &keys.label
+        && !regex!(r"^[a-z][a-z0-9]*(\.[a-z0-9]+)*$").is_match(label)
+    {
+        refuse(
+            "label",
+            "takes small letters and digits, with dots between them, and starts with a letter",
+        );
+    }
+    if keys.glibc.is_some() && target.os() != Some(Os::Linux) {
+        refuse("glibc", "is for Linux targets");
+    }
+    if keys.macos.is_some() && target.os() != Some(Os::Macos) {
+        refuse("macos", "is for macOS targets");
+    }
+    if keys.cuda.is_some() && target.platform.is_none() {
+        refuse("cuda", "needs a base with a platform");
     }
 
-    pub fn target(&self, name: &str) -> Result<Target> {
-        let Some(keys) = self.targets.get(name) else {
-            let names = self.target_names();
-            return Target::builtin(name)
-                .map_err(|problem| problem.help(suggest(name, names.iter().map(String::as_str))));
-        };
-        let node = self.root.near("target").near(name);
-        if !regex!(r"^[A-Za-z0-9][\w.-]*$").is_match(name)
-            || ["simple", "channel", "logs"].contains(&name)
-        {
-            return Err(problem!("`{name}` cannot name a target's folder")
-                .help("pick another name")
-                .at(node.place()));
-        }
-        let mut target = Target::builtin(keys.base.as_deref().unwrap_or(name)).map_err(
-            |problem| match keys.base {
-                Some(_) => problem.at(node.near("base").place()),
-                None => problem!("the target `{name}` has no `base`")
-                    .help("add one, such as base = \"linux-x86_64\"")
-                    .at(node.place()),
-            },
-        )?;
-        let stock = target.clone();
-        let dotted = |key: &str| {
-            node.get(key)
-                .map(|value| value.read::<Dotted>().map_err(value.blame()))
-                .transpose()
-        };
-        target.name = name.into();
-        target.glibc = dotted("glibc")?.or(target.glibc);
-        let beside = || manylinux::glibcxx_beside(stock.platform?.arch, target.glibc.as_ref()?);
-        target.glibcxx = dotted("glibcxx")?.or(stock.glibcxx.clone()).or_else(beside);
-        target.macos = dotted("macos")?;
-        target.cuda = dotted("cuda")?.or(target.cuda);
-        target.driver = dotted("driver")?;
-        if let Some(gpus) = node.get("gpus") {
-            target.gpus = distinct(gpus.read::<Vec<_>>()?);
-            target.gpus.sort();
-        }
-        if let Some(python) = node.get("python") {
-            target.python = python.read()?;
-        }
-        target.label = target.default_label();
-        // A JetPack's label promises all its boards.
-        if target.jetpack.is_some() && target.gpus != stock.gpus {
-            let boards: String = target
-                .gpus
-                .iter()
-                .map(|gpu| format!(".sm{}", gpu.0))
-                .collect();
-            target.label = target.label.map(|label| label + &boards);
-        }
-        target.label = keys.label.clone().or(target.label);
-        let wrong = [
-            (
-                "label",
-                keys.label.as_ref().is_some_and(|label| {
-                    !regex!(r"^[a-z][a-z0-9]*(\.[a-z0-9]+)*$").is_match(label)
-                }),
-                "takes small letters and digits, with dots between them, and starts with a letter",
-            ),
-            (
-                "glibc",
-                keys.glibc.is_some() && target.os() != Some(Os::Linux),
-                "is for Linux targets",
-            ),
-            (
-                "macos",
-                keys.macos.is_some() && target.os() != Some(Os::Macos),
-                "is for macOS targets",
-            ),
-            (
-                "cuda",
-                keys.cuda.is_some() && target.platform.is_none(),
-                "needs a base with a platform",
-            ),
-        ];
-        Problem::all(
-            wrong
-                .iter()
-                .filter(|check| check.1)
-                .map(|(key, _, why)| problem!("`{key}` {why}").at(node.near(key).place())),
-        )?;
-        Ok(target)
+    Problem::all(problems)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recipe::parse;
+
+    fn target(name: &str, written: &str) -> Result<Target> {
+        let table = parse::toml("r.toml", written)?;
+        define(name, &table.read()?, &table)
+    }
+
+    fn refusal(name: &str, written: &str) -> String {
+        target(name, written).err().unwrap().message.clone()
+    }
+
+    #[test]
+    fn a_jetpack_target_for_fewer_boards_names_them_in_its_label() {
+        let all_boards = target("jetpack5", "").unwrap().label.unwrap();
+        let orin = target("orin", "base = 'jetpack5'\ngpus = ['sm_87', '8.7']").unwrap();
+
+        assert_eq!(orin.gpus, [Gpu(87)]);
+        assert_eq!(orin.label.unwrap(), all_boards + ".sm87");
+    }
+
+    #[test]
+    fn a_target_needs_a_base_a_free_name_and_keys_that_suit_it() {
+        let glibc_on_macos = "base = 'macos-arm64'\nglibc = '2.28'";
+
+        assert_eq!(refusal("lab", ""), "the target `lab` has no `base`");
+        assert_eq!(refusal("logs", ""), "`logs` cannot name a target's folder");
+        assert_eq!(
+            refusal("lab", glibc_on_macos),
+            "`glibc` is for Linux targets"
+        );
     }
 }

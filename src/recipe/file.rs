@@ -1,0 +1,305 @@
+//! A recipe that has been read from its file and checked.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::keys::{Ci, Document, Package, Pin, Release, TargetKeys, Toolchain};
+use super::node::Node;
+use super::{parse, selectors, targets, template};
+use crate::base::error::{Problem, Result, Within};
+use crate::base::list::{distinct, suggest};
+use crate::base::secret::Redacted;
+use crate::base::{disk, net, text};
+use crate::model::name::normal_name;
+use crate::model::target::Target;
+
+pub const FILE_NAME: &str = "l4trelease.toml";
+
+/// How packages get built for a target.
+pub type Builder = TargetKeys;
+
+pub struct Recipe {
+    pub file: PathBuf,
+    pub folder: PathBuf,
+    pub root: Node,
+    /// Its version and tag are still templates.
+    pub release: Release,
+    pub pins: BTreeMap<String, Pin>,
+    pub ci: Ci,
+    targets: BTreeMap<String, TargetKeys>,
+}
+
+impl Recipe {
+    /// The recipe's file, given it or its folder.
+    pub fn locate(given: &Path) -> PathBuf {
+        let mut file = given.to_path_buf();
+        if given.is_dir() {
+            file.push(FILE_NAME);
+        }
+
+        file.strip_prefix(".").unwrap_or(&file).into()
+    }
+
+    pub fn load(given: &Path) -> Result<Self> {
+        let file = Self::locate(given);
+        let root = read_file(&file)?;
+
+        let written: Document = root.read()?;
+        check_required_keys(&written, &root)?;
+
+        let shared = fill_in_from_environment(&root, &["package", "release"])?;
+        let release = fill_in_from_environment(root.near("release"), &["version", "tag"])?;
+        template::check_tokens(&shared, &[])?;
+        template::check_tokens(&release, &["indexes", "channels"])?;
+
+        let shared: Document = shared.read()?;
+        let mut release: Release = release.read()?;
+        release.version = written.release.version;
+        release.tag = written.release.tag;
+
+        let file = disk::absolute(&file);
+        let recipe = Self {
+            folder: disk::create_parent(&file)?.into(),
+            file,
+            root,
+            release,
+            pins: shared.pins,
+            ci: shared.ci,
+            targets: shared.target,
+        };
+
+        recipe.check_targets()?;
+        recipe.check_packages()?;
+        Ok(recipe)
+    }
+
+    fn check_targets(&self) -> Result<()> {
+        for name in self.targets.keys() {
+            self.target(name)?;
+        }
+        Ok(())
+    }
+
+    fn check_packages(&self) -> Result<()> {
+        let mut by_normal_name = BTreeMap::new();
+
+        for (name, package) in self.packages() {
+            check_package_name(name).map_err(package.blame())?;
+
+            if let Some(other) = by_normal_name.insert(normal_name(name), name) {
+                let problem = problem!("to pip, `{name}` and `{other}` are one name");
+                return Err(problem.help("rename one").at(package.place()));
+            }
+
+            self.check_selectors_of(package)?;
+        }
+        Ok(())
+    }
+
+    fn check_selectors_of(&self, package: &Node) -> Result<()> {
+        if let Some(overrides) = package.get("target") {
+            for (selector, keys) in overrides.entries() {
+                self.check_selector(selector).map_err(keys.blame())?;
+            }
+        }
+
+        let list = package.near("targets");
+        for selector in package.read::<Package>()?.targets {
+            self.check_selector(&selector).map_err(list.blame())?;
+        }
+        Ok(())
+    }
+
+    fn check_selector(&self, name: &str) -> Result<()> {
+        if !selectors::GROUPS.contains(&name) {
+            self.target(name)?;
+        }
+        Ok(())
+    }
+
+    /// The packages in the order in which they are written.
+    pub fn packages(&self) -> &[(String, Node)] {
+        self.root.near("package").entries()
+    }
+
+    /// A package's keys for one target, with its templates still in place.
+    pub fn package_for(package: &Node, target: &Target) -> Node {
+        let mut merged = package.clone();
+        let Some(overrides) = merged.remove("target") else {
+            return merged;
+        };
+
+        for selector in selectors::of(target) {
+            if let Some(keys) = overrides.get(&selector) {
+                merged.overlay(keys);
+            }
+        }
+        merged
+    }
+
+    /// Whether a package's `targets` take in this target.
+    pub fn selects(names: &[String], target: &Target) -> bool {
+        if names.is_empty() {
+            return true;
+        }
+
+        let selectors = selectors::of(target);
+        names.iter().any(|name| selectors.contains(name))
+    }
+
+    /// One of the recipe's own targets, or else a built-in one.
+    pub fn target(&self, name: &str) -> Result<Target> {
+        if let Some(keys) = self.targets.get(name) {
+            let table = self.root.near("target").near(name);
+            return targets::define(name, keys, table);
+        }
+
+        Target::builtin(name).map_err(|problem| problem.help(self.suggest_target(name)))
+    }
+
+    fn suggest_target(&self, unknown: &str) -> String {
+        let mut names: Vec<String> = self.targets.keys().cloned().collect();
+        names.extend(Target::builtin_names());
+
+        suggest(unknown, names.iter().map(String::as_str))
+    }
+
+    /// The target's keys, with the paths of its toolchain made absolute.
+    pub fn builder(&self, target: &Target) -> Builder {
+        let keys = self.targets.get(&target.name).cloned().unwrap_or_default();
+
+        let path = |written: String| disk::text(&self.path(&written));
+        // A bare name is looked up on PATH.
+        let program = |written: String| {
+            if written.contains('/') {
+                path(written)
+            } else {
+                written
+            }
+        };
+
+        let toolchain = Toolchain {
+            triple: keys.toolchain.triple.map(program),
+            cc: keys.toolchain.cc.map(program),
+            cxx: keys.toolchain.cxx.map(program),
+            sysroot: keys.toolchain.sysroot.map(path),
+            cuda_home: keys.toolchain.cuda_home.map(path),
+        };
+        Builder { toolchain, ..keys }
+    }
+
+    /// A path as the recipe writes it, on any system.
+    pub fn path(&self, written: &str) -> PathBuf {
+        let exact = self.folder.join(written);
+        if exact.exists() {
+            return exact;
+        }
+
+        self.folder.join(written.replace('\\', "/"))
+    }
+
+    /// The recipe's own channels, then conda-forge.
+    pub fn channels(&self) -> Vec<Redacted> {
+        let mut channels = self.addresses(&self.release.channels);
+        channels.push(Redacted::address("conda-forge"));
+        distinct(channels)
+    }
+
+    pub fn indexes(&self) -> Vec<Redacted> {
+        self.addresses(&self.release.indexes)
+    }
+
+    fn addresses(&self, written: &[String]) -> Vec<Redacted> {
+        written.iter().map(|one| self.address(one)).collect()
+    }
+
+    /// A folder is relative to the recipe. An address or a channel's name stays as it is.
+    fn address(&self, written: &str) -> Redacted {
+        let path = self.path(written);
+
+        if path.is_dir()
+            && let Ok(url) = net::file_url(&path)
+        {
+            Redacted::address(url.as_str())
+        } else {
+            Redacted::address(written)
+        }
+    }
+}
+
+fn read_file(file: &Path) -> Result<Node> {
+    if !file.is_file() {
+        let problem = problem!("there is no recipe at {}", file.display());
+        let help = "write one with `l4trelease init`, or name one with --recipe";
+        return Err(problem.help(help).usage());
+    }
+
+    let bytes = fs_err::read(file)?;
+    let (text, _) = text::decode(&bytes)
+        .within(file.display())
+        .map_err(Problem::usage)?;
+
+    parse::toml(&disk::text(file), &text)
+}
+
+fn check_required_keys(written: &Document, root: &Node) -> Result<()> {
+    if written.release.version.is_none() {
+        let problem = problem!("the release has no `version`");
+        let help = "start the recipe with:\n    [release]\n    version = \"1.0.0\"";
+        return Err(problem.help(help).at(root.near("release").place()));
+    }
+
+    if written.package.is_empty() {
+        let problem = problem!("the recipe has no package");
+        let help = "add:\n    [package.NAME]\n    source = { path = \"FOLDER\" }";
+        return Err(problem.help(help).at(root.place()));
+    }
+    Ok(())
+}
+
+/// Outside the packages, and the version and tag, templates can read only the environment.
+fn fill_in_from_environment(table: &Node, left_out: &[&str]) -> Result<Node> {
+    let mut table = table.clone();
+    for key in left_out {
+        table.remove(key);
+    }
+
+    table.rendered(&|text| template::render(text, &|_| Ok(None)))
+}
+
+fn check_package_name(name: &str) -> Result<()> {
+    if !regex!(r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$").is_match(name) {
+        bail!("`{name}` is no name that both pip and conda take";
+            "use up to 64 ASCII letters and digits, with - _ or . between them");
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_name_suits_both_pip_and_conda() {
+        for name in ["a", "lib_foo-2.0", &"a".repeat(64)] {
+            assert!(check_package_name(name).is_ok(), "{name}");
+        }
+        for name in ["", "-a", "a.", "a b", "é", &"a".repeat(65)] {
+            assert!(check_package_name(name).is_err(), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_most_specific_override_wins_wherever_it_is_written() {
+        let written = "summary = 'any'\n\
+                       target.jetpack6.summary = 'orin'\n\
+                       target.linux = { summary = 'linux', strip = true }";
+        let package = parse::toml("r.toml", written).unwrap();
+        let target = Target::builtin("jetpack6").unwrap();
+
+        let keys: Package = Recipe::package_for(&package, &target).read().unwrap();
+
+        assert_eq!(keys.summary.as_deref(), Some("orin"));
+        assert!(keys.strip);
+    }
+}
