@@ -1,6 +1,8 @@
-//! The header fields of a Python project's METADATA.
+//! The header fields of a Python project's METADATA, which has the form of an email.
 
-/// The header fields of a METADATA file.
+use mailparse::MailHeader;
+
+/// Each field's name and value, in the order of the file. A name may come more than once.
 #[derive(Clone, Default)]
 pub struct Fields(pub Vec<(String, String)>);
 
@@ -8,29 +10,67 @@ impl Fields {
     /// The fields, and the description that follows them.
     pub fn parse(text: &str) -> (Self, String) {
         let text = text.replace("\r\n", "\n");
-        let (head, body) = text.split_once("\n\n").unwrap_or((&text, ""));
-        let lines = head
+        let (head, description) = text.split_once("\n\n").unwrap_or((&text, ""));
+
+        // Old build tools wrote values of several lines without folding them. The stray lines are
+        // passed over, since the requirements come after them.
+        let starts_field = |line: &&str| line.contains(':') && !line.starts_with([' ', '\t']);
+        let fields = head
             .lines()
-            .filter(|line| !line.starts_with([' ', '\t']))
-            .filter_map(|line| line.split_once(':'));
-        (
-            Self(
-                lines
-                    .map(|(name, value)| (name.into(), value.trim().into()))
-                    .collect(),
-            ),
-            body.into(),
-        )
+            .filter(starts_field)
+            .filter_map(|line| mailparse::parse_header(line.as_bytes()).ok())
+            .map(|(header, _)| as_written(&header));
+
+        (Self(fields.collect()), description.into())
     }
 
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.0
             .iter()
-            .filter(move |field| field.0.eq_ignore_ascii_case(name))
-            .map(|field| field.1.as_str())
+            .filter(move |(field, _)| field.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
         self.all(name).next().map(String::from)
+    }
+}
+
+/// METADATA is plain UTF-8, so what looks like an email's encoded word is not decoded.
+fn as_written(header: &MailHeader) -> (String, String) {
+    let name = String::from_utf8_lossy(header.get_key_raw());
+    let value = String::from_utf8_lossy(header.get_value_raw());
+
+    (name.into(), value.trim().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_found_in_any_case_and_as_often_as_it_is_given() {
+        let (fields, _) = Fields::parse("Requires-Dist: a\r\nrequires-dist:  b>=1 \r\n");
+
+        assert_eq!(Vec::from_iter(fields.all("Requires-Dist")), ["a", "b>=1"]);
+        assert_eq!(fields.get("Summary"), None);
+    }
+
+    #[test]
+    fn values_and_the_description_stay_as_they_are_written() {
+        let (fields, description) = Fields::parse("Author: Zoë =?utf-8?q?a?=\n\nName: é\n\n  b\n");
+
+        assert_eq!(fields.get("Author").unwrap(), "Zoë =?utf-8?q?a?=");
+        assert_eq!(fields.get("Name"), None);
+        assert_eq!(description, "Name: é\n\n  b\n");
+    }
+
+    #[test]
+    fn a_value_of_several_lines_gives_its_first_and_hides_no_later_field() {
+        let (fields, _) = Fields::parse("License: MIT\n  Name: a\nstray\n  b\nName: foo\n");
+
+        assert_eq!(fields.0.len(), 2);
+        assert_eq!(fields.get("License").unwrap(), "MIT");
+        assert_eq!(fields.get("Name").unwrap(), "foo");
     }
 }

@@ -13,12 +13,41 @@ impl Moves {
         self.0.is_empty()
     }
 
+    /// The new path of a file or a folder.
     pub fn apply(&self, old: &str) -> String {
-        let found = path::ancestors(old)
-            .chain([""])
-            .find_map(|above| Some((above, self.0.get(above)?)));
-        found.map_or(old.into(), |(above, new)| {
-            path::join(new, path::below(old, above).unwrap_or(""))
-        })
+        let root = "";
+
+        for moved in path::ancestors(old).chain([root]) {
+            if let Some(new) = self.0.get(moved) {
+                let rest = path::below(old, moved).unwrap_or("");
+                return path::join(new, rest);
+            }
+        }
+        old.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn moves(pairs: &[(&str, &str)]) -> Moves {
+        let pairs = pairs.iter().map(|&(old, new)| (old.into(), new.into()));
+        Moves(pairs.collect())
+    }
+
+    #[test]
+    fn the_most_specific_move_counts() {
+        let moves = moves(&[("lib", "lib64"), ("lib/a.so", "plugins/b.so")]);
+
+        assert_eq!(moves.apply("lib/a.so"), "plugins/b.so");
+        assert_eq!(moves.apply("lib/cmake/c"), "lib64/cmake/c");
+        assert_eq!(moves.apply("libexec/d"), "libexec/d");
+    }
+
+    #[test]
+    fn the_root_can_be_moved_and_moved_to() {
+        assert_eq!(moves(&[("", "opt")]).apply("bin/a"), "opt/bin/a");
+        assert_eq!(moves(&[("usr", "")]).apply("usr/bin/a"), "bin/a");
     }
 }

@@ -1,0 +1,157 @@
+//! The lock during a run: what its file holds, and what the run has resolved.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use itertools::Itertools;
+
+use super::entry::{Resolved, Sources};
+use super::stored;
+use crate::base::disk;
+use crate::base::error::{Problem, Result, Within};
+use crate::base::secret::Redacted;
+
+pub struct Lock {
+    pub file: PathBuf,
+    /// `None` if there is no file yet.
+    stored: Option<Sources>,
+    /// A source that the lock lacks is an error.
+    strict: bool,
+    used: Mutex<Sources>,
+}
+
+impl Lock {
+    pub fn beside(recipe: &Path) -> PathBuf {
+        recipe.with_extension("lock")
+    }
+
+    /// A lock that knows nothing yet.
+    pub fn empty(file: PathBuf) -> Self {
+        Self {
+            file,
+            stored: None,
+            strict: false,
+            used: Mutex::default(),
+        }
+    }
+
+    pub fn load(file: PathBuf, strict: bool) -> Result<Self> {
+        if !file.exists() {
+            if strict {
+                bail!("--locked needs {}", file.display(); "write it with `l4trelease lock`");
+            }
+            return Ok(Self::empty(file));
+        }
+
+        let sources = stored::parse(&fs_err::read(&file)?).within(file.display())?;
+
+        // A stored request may hold an address with its token, and must still be found.
+        let sources = sources
+            .into_iter()
+            .map(|(request, resolved)| (without_secrets(&request), resolved));
+
+        Ok(Self {
+            file,
+            stored: Some(sources.collect()),
+            strict,
+            used: Mutex::default(),
+        })
+    }
+
+    /// Whether a file is a lock, if only a damaged one, as after a merge.
+    pub fn is_ours(bytes: &[u8]) -> bool {
+        stored::looks_like_a_lock(bytes)
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// What a request resolved to earlier, in this run or in the lock.
+    pub fn get(&self, request: &str) -> Result<Option<Resolved>> {
+        let request = without_secrets(request);
+        if let Some(resolved) = self.used().get(&request) {
+            return Ok(Some(resolved.clone()));
+        }
+
+        let stored = self.stored.as_ref().and_then(|stored| stored.get(&request));
+        if stored.is_none() && self.strict {
+            return Err(self.drift(&request));
+        }
+        Ok(stored.cloned())
+    }
+
+    /// The error for a request that the recipe makes and the lock lacks.
+    pub fn drift(&self, request: &str) -> Problem {
+        problem!("the lock does not have `{request}`")
+            .detail(self.file.display().to_string())
+            .help("run `l4trelease lock`")
+    }
+
+    pub fn record(&self, request: &str, resolved: Resolved) {
+        let request = without_secrets(request);
+        self.used().insert(request, resolved);
+    }
+
+    /// Writes what this run used, and returns it. The entries of `keep` that it did not use stay.
+    pub fn save(&self, keep: &Lock, dry_run: bool) -> Result<Sources> {
+        let mut sources = keep.stored.clone().unwrap_or_default();
+        sources.extend(self.used().clone());
+
+        if !dry_run {
+            disk::write(&self.file, stored::to_json(&sources))?;
+        }
+        Ok(sources)
+    }
+
+    fn used(&self) -> MutexGuard<'_, Sources> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A request as the lock spells it.
+fn without_secrets(request: &str) -> String {
+    let request = Redacted::text(request);
+    request.public().split(' ').map(public_word).join(" ")
+}
+
+fn public_word(word: &str) -> String {
+    if word.contains("://") {
+        return Redacted::address(word).to_string();
+    }
+
+    // The name of NVIDIA's index stands without the rest of its address, but may have its query.
+    match word.split_once('?') {
+        Some((name, _query)) => name.into(),
+        None => word.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_is_spelled_without_its_login_or_signature() {
+        assert_eq!(
+            without_secrets("git https://me:pw@a.example/b.git v1"),
+            "git https://a.example/b.git v1"
+        );
+        assert_eq!(
+            without_secrets("nvidia redistrib_12.json?sig=1 cudart"),
+            "nvidia redistrib_12.json cudart"
+        );
+    }
+
+    #[test]
+    fn a_strict_lock_refuses_only_what_it_lacks() {
+        let commit = Resolved::Commit("0123".into());
+        let mut lock = Lock::empty("l4trelease.lock".into());
+        lock.stored = Some(Sources::from([("a".into(), commit.clone())]));
+        assert_eq!(lock.get("b").unwrap(), None);
+
+        lock.strict = true;
+        assert_eq!(lock.get("a").unwrap(), Some(commit));
+        assert!(lock.get("b").is_err());
+    }
+}
