@@ -1,4 +1,4 @@
-//! Machines as plain values: systems, processors, GPUs, targets and wheel tags.
+//! An operating system on a processor, and the names that conda and Debian have for the pair.
 
 use std::fmt;
 
@@ -10,6 +10,16 @@ pub enum Os {
     Linux,
     Macos,
     Windows,
+}
+
+impl Os {
+    const HOST: Self = if cfg!(windows) {
+        Os::Windows
+    } else if cfg!(target_os = "macos") {
+        Os::Macos
+    } else {
+        Os::Linux
+    };
 }
 
 impl fmt::Display for Os {
@@ -31,6 +41,13 @@ pub enum Arch {
 }
 
 impl Arch {
+    const HOST: Self = if cfg!(target_arch = "aarch64") {
+        Arch::Aarch64
+    } else {
+        Arch::X86_64
+    };
+
+    /// What `os` calls this processor.
     pub fn name(self, os: Os) -> &'static str {
         match self {
             Arch::X86_64 => "x86_64",
@@ -48,68 +65,49 @@ pub struct Platform {
 }
 
 impl Platform {
+    /// The platforms that a target can have.
     pub const ALL: [Self; 5] = [
-        Self {
-            os: Os::Linux,
-            arch: Arch::X86_64,
-        },
-        Self {
-            os: Os::Linux,
-            arch: Arch::Aarch64,
-        },
-        Self {
-            os: Os::Macos,
-            arch: Arch::Aarch64,
-        },
-        Self {
-            os: Os::Macos,
-            arch: Arch::X86_64,
-        },
-        Self {
-            os: Os::Windows,
-            arch: Arch::X86_64,
-        },
+        Self::new(Os::Linux, Arch::X86_64),
+        Self::new(Os::Linux, Arch::Aarch64),
+        Self::new(Os::Macos, Arch::Aarch64),
+        Self::new(Os::Macos, Arch::X86_64),
+        Self::new(Os::Windows, Arch::X86_64),
     ];
 
-    pub const HOST: Self = Self {
-        os: match (cfg!(windows), cfg!(target_os = "macos")) {
-            (true, _) => Os::Windows,
-            (_, true) => Os::Macos,
-            _ => Os::Linux,
-        },
-        arch: if cfg!(target_arch = "aarch64") {
-            Arch::Aarch64
-        } else {
-            Arch::X86_64
-        },
-    };
+    pub const HOST: Self = Self::new(Os::HOST, Arch::HOST);
+
+    pub const fn new(os: Os, arch: Arch) -> Self {
+        Self { os, arch }
+    }
 
     pub fn arch_name(self) -> &'static str {
         self.arch.name(self.os)
     }
 
+    /// The folder of a conda channel that holds this platform's packages.
     pub fn subdir(self) -> String {
         let os = match self.os {
             Os::Linux => "linux",
             Os::Macos => "osx",
             Os::Windows => "win",
         };
-        format!(
-            "{os}-{}",
-            if self.arch == Arch::X86_64 {
-                "64"
-            } else {
-                self.arch_name()
-            }
-        )
+        let arch = match self.arch {
+            Arch::X86_64 => "64",
+            _ => self.arch_name(),
+        };
+        format!("{os}-{arch}")
     }
 
-    /// How the names of Debian's cross compilers for this platform start, where it takes one from this machine.
+    /// How the names of Debian's cross compilers for this platform start. `None` where this
+    /// machine needs no cross compiler, or Debian has none.
     pub fn cross_triple(self) -> Option<String> {
+        if self == Self::HOST {
+            return None;
+        }
         match self.os {
-            Os::Linux if self != Self::HOST => Some(self.triplet()),
-            Os::Windows if self != Self::HOST => Some("x86_64-w64-mingw32".into()),
-            _ => None,
+            Os::Linux => Some(self.triplet()),
+            Os::Windows => Some("x86_64-w64-mingw32".into()),
+            Os::Macos => None,
         }
     }
 
@@ -128,5 +126,23 @@ impl fmt::Display for Platform {
 impl Serialize for Platform {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_platform_has_condas_name_for_it() {
+        assert_eq!(
+            Platform::ALL.map(Platform::subdir),
+            ["linux-64", "linux-aarch64", "osx-arm64", "osx-64", "win-64"]
+        );
+    }
+
+    #[test]
+    fn this_machine_takes_no_cross_compiler() {
+        assert_eq!(Platform::HOST.cross_triple(), None);
     }
 }

@@ -3,8 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::iproduct;
+
 use crate::base::error::{Problem, Result};
 use crate::model::manylinux;
+use crate::model::name::normal_name;
 use crate::model::platform::{Arch, Os};
 use crate::model::target::Target;
 use crate::model::version::Dotted;
@@ -21,23 +24,23 @@ pub enum Abi {
 }
 
 impl Abi {
+    /// The ABI of the ordinary build of a version of CPython.
     pub fn exact(python: &Dotted) -> Self {
-        Abi::Exact(
-            python.clone(),
-            if python.minor() < 8 { "m" } else { "" }.into(),
-        )
+        let flags = if python.minor() < 8 { "m" } else { "" };
+        Abi::Exact(python.clone(), flags.into())
     }
 
-    /// The version that an extension module's file name states.
+    /// The ABI that an extension module's file name states.
     pub fn of_module(name: &str) -> Option<Self> {
-        let found =
-            regex!(r"\.(?:cpython-|cp)3(\d+)([mt]?)(?:-[\w-]+)?\.(so|pyd)$").captures(name)?;
-        let python = Dotted::new(3, found[1].parse().ok()?);
-        Some(if found[2].is_empty() {
-            Self::exact(&python)
+        let pattern = regex!(r"\.(?:cpython-|cp)3(\d+)([mt]?)(?:-[\w-]+)?\.(?:so|pyd)$");
+        let (_, [minor, flags]) = pattern.captures(name)?.extract();
+        let python = Dotted::new(3, minor.parse().ok()?);
+
+        if flags.is_empty() {
+            Some(Self::exact(&python))
         } else {
-            Abi::Exact(python, found[2].into())
-        })
+            Some(Abi::Exact(python, flags.into()))
+        }
     }
 
     pub fn python(&self) -> Option<&Dotted> {
@@ -59,10 +62,13 @@ impl fmt::Display for Abi {
     }
 }
 
+/// What the name of a wheel's file says.
 #[derive(Clone, Debug)]
 pub struct WheelName {
+    /// As indexes compare it.
     pub name: String,
     pub version: pep440_rs::Version,
+    /// The number that starts the build tag, and the rest of it.
     pub build: Option<(u64, String)>,
     /// Every `python-abi-platform` that the name's compressed sets stand for.
     pub tags: Vec<String>,
@@ -72,47 +78,46 @@ impl FromStr for WheelName {
     type Err = Problem;
 
     fn from_str(file: &str) -> Result<Self> {
-        let wrong = || problem!("`{file}` is not named like a wheel");
-        let found = regex!(r"^([^-]+)-([^-]+)(?:-(\d+)([^-]*))?-([^-]+)-([^-]+)-([^-]+)\.whl$")
-            .captures(file)
-            .ok_or_else(wrong)?;
-        let mut tags = Vec::new();
-        for python in found[5].split('.') {
-            for abi in found[6].split('.') {
-                tags.extend(
-                    found[7]
-                        .split('.')
-                        .map(|platform| format!("{python}-{abi}-{platform}").to_lowercase()),
-                );
-            }
-        }
+        let misnamed = || problem!("`{file}` is not named like a wheel");
+        let pattern = regex!(
+            r"(?x)^ (?<name>[^-]+) - (?<version>[^-]+) (?: - (?<build>\d+) (?<build_rest>[^-]*) )?
+              - (?<python>[^-]+) - (?<abi>[^-]+) - (?<platform>[^-]+) \.whl $"
+        );
+        let parts = pattern.captures(file).ok_or_else(misnamed)?;
+
+        let build = parts.name("build").map(|number| {
+            let number = number.as_str().parse().unwrap_or(u64::MAX);
+            (number, parts["build_rest"].into())
+        });
+        let tags = iproduct!(
+            parts["python"].split('.'),
+            parts["abi"].split('.'),
+            parts["platform"].split('.')
+        )
+        .map(|(python, abi, platform)| format!("{python}-{abi}-{platform}").to_lowercase())
+        .collect();
+
         Ok(Self {
-            name: crate::model::name::normal_name(&found[1]),
-            version: found[2].parse().map_err(|_| wrong())?,
-            build: found
-                .get(3)
-                .map(|number| (number.as_str().parse().unwrap_or(u64::MAX), found[4].into())),
+            name: normal_name(&parts["name"]),
+            version: parts["version"].parse().map_err(|_| misnamed())?,
+            build,
             tags,
         })
     }
 }
 
 /// A target without a floor is taken to be a current machine.
-const CURRENT_GLIBC: u32 = 41;
+const CURRENT_GLIBC_MINOR: u32 = 41;
 const CURRENT_MACOS: u32 = 26;
 
 pub fn glibc_or_current(target: &Target) -> Dotted {
-    target
-        .glibc
-        .clone()
-        .unwrap_or(Dotted::new(2, CURRENT_GLIBC))
+    let current = || Dotted::new(2, CURRENT_GLIBC_MINOR);
+    target.glibc.clone().unwrap_or_else(current)
 }
 
 pub fn macos_or_current(target: &Target) -> Dotted {
-    target
-        .macos
-        .clone()
-        .unwrap_or(Dotted::new(CURRENT_MACOS, 0))
+    let current = || Dotted::new(CURRENT_MACOS, 0);
+    target.macos.clone().unwrap_or_else(current)
 }
 
 /// The platform tags that a target accepts, best first.
@@ -120,87 +125,153 @@ pub fn platforms(target: &Target) -> Vec<String> {
     let Some(platform) = target.platform else {
         return Vec::new();
     };
-    let arch = platform.arch_name();
-    let mut tags = Vec::new();
     match platform.os {
-        Os::Windows => tags.push("win_amd64".into()),
-        Os::Linux => {
-            for minor in (manylinux::oldest(platform.arch)..=glibc_or_current(target).minor()).rev()
-            {
-                tags.push(format!("manylinux_2_{minor}_{arch}"));
-                let alias = [(17, "2014"), (12, "2010"), (5, "1")]
-                    .into_iter()
-                    .find(|alias| alias.0 == minor);
-                tags.extend(alias.map(|(_, year)| format!("manylinux{year}_{arch}")));
-            }
-            tags.push(format!("linux_{arch}"));
+        Os::Linux => linux_platforms(platform.arch, &glibc_or_current(target)),
+        Os::Macos => macos_platforms(platform.arch, &macos_or_current(target)),
+        Os::Windows => vec!["win_amd64".into()],
+    }
+}
+
+fn linux_platforms(arch: Arch, glibc: &Dotted) -> Vec<String> {
+    let arch_name = arch.name(Os::Linux);
+
+    let mut tags = Vec::new();
+    for minor in (manylinux::oldest(arch)..=glibc.minor()).rev() {
+        tags.push(format!("manylinux_2_{minor}_{arch_name}"));
+        if let Some(alias) = legacy_manylinux(minor) {
+            tags.push(format!("{alias}_{arch_name}"));
         }
-        Os::Macos => {
-            let newest = macos_or_current(target);
-            let last_of_ten = if newest.major() > 10 {
-                16
-            } else {
-                newest.minor()
-            };
-            let modern = (11..=newest.major()).rev().map(|major| (major, 0));
-            for (major, minor) in modern.chain((4..=last_of_ten).rev().map(|minor| (10, minor))) {
-                let formats: &[&str] = match (platform.arch, major) {
-                    (Arch::X86_64, _) => &[
-                        "x86_64",
-                        "intel",
-                        "fat64",
-                        "fat32",
-                        "universal2",
-                        "universal",
-                    ],
-                    (_, 10) => &["universal2"],
-                    _ => &["arm64", "universal2"],
-                };
-                tags.extend(
-                    formats
-                        .iter()
-                        .map(|format| format!("macosx_{major}_{minor}_{format}")),
-                );
-            }
+    }
+    tags.push(format!("linux_{arch_name}"));
+    tags
+}
+
+/// The name that a minor version of glibc 2 had before PEP 600.
+fn legacy_manylinux(glibc_minor: u32) -> Option<&'static str> {
+    match glibc_minor {
+        17 => Some("manylinux2014"),
+        12 => Some("manylinux2010"),
+        5 => Some("manylinux1"),
+        _ => None,
+    }
+}
+
+fn macos_platforms(arch: Arch, macos: &Dotted) -> Vec<String> {
+    // From 11 on, a tag has only the major version. To old programs, those all are 10.16.
+    let last_of_ten = if macos.major() > 10 {
+        16
+    } else {
+        macos.minor()
+    };
+    let since_eleven = (11..=macos.major()).rev().map(|major| (major, 0));
+    let of_ten = (4..=last_of_ten).rev().map(|minor| (10, minor));
+
+    let mut tags = Vec::new();
+    for (major, minor) in since_eleven.chain(of_ten) {
+        for format in macos_binary_formats(arch, major) {
+            tags.push(format!("macosx_{major}_{minor}_{format}"));
         }
     }
     tags
 }
 
+/// The kinds of binary that hold code for a processor, best first.
+fn macos_binary_formats(arch: Arch, macos_major: u32) -> &'static [&'static str] {
+    match arch {
+        Arch::X86_64 => &[
+            "x86_64",
+            "intel",
+            "fat64",
+            "fat32",
+            "universal2",
+            "universal",
+        ],
+        _ if macos_major == 10 => &["universal2"],
+        _ => &["arm64", "universal2"],
+    }
+}
+
 /// The whole tags that CPython on a target accepts, best first.
 pub fn accepted(target: &Target, python: &Dotted) -> Vec<String> {
-    let own = format!("cp{}", python.compact());
-    let older = || (0..python.minor()).rev();
-    let generic: Vec<String> = [format!("py{}-none", python.compact()), "py3-none".into()]
-        .into_iter()
-        .chain(older().map(|minor| format!("py3{minor}-none")))
-        .collect();
-    let native = [
+    let version = python.compact();
+    let without_abi = format!("cp{version}-none");
+
+    let mut pure = vec![format!("py{version}-none"), "py3-none".into()];
+    pure.extend(
+        (0..python.minor())
+            .rev()
+            .map(|minor| format!("py3{minor}-none")),
+    );
+
+    let mut native = vec![
         Abi::exact(python).to_string(),
-        format!("{own}-abi3"),
-        format!("{own}-none"),
-    ]
-    .into_iter()
-    .chain(
-        older()
-            .filter(|&minor| minor >= 2)
+        format!("cp{version}-abi3"),
+        without_abi.clone(),
+    ];
+    // The stable ABI began with Python 3.2.
+    native.extend(
+        (2..python.minor())
+            .rev()
             .map(|minor| format!("cp3{minor}-abi3")),
-    )
-    .chain(generic.clone());
+    );
+
     let platforms = platforms(target);
-    let mut tags = Vec::new();
-    for start in native {
-        tags.extend(
-            platforms
-                .iter()
-                .map(|platform| format!("{start}-{platform}")),
+    let for_the_platform = iproduct!(native.iter().chain(&pure), &platforms)
+        .map(|(interpreter, platform)| format!("{interpreter}-{platform}"));
+    let for_any = std::iter::once(&without_abi)
+        .chain(&pure)
+        .map(|interpreter| format!("{interpreter}-any"));
+
+    for_the_platform.chain(for_any).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wheels_name_stands_for_every_tag_of_its_sets() {
+        let wheel: WheelName = "Foo_Bar-1.0-2b-py2.py3-none-any.whl".parse().unwrap();
+
+        assert_eq!(wheel.name, "foo-bar");
+        assert_eq!(wheel.build, Some((2, "b".into())));
+        assert_eq!(wheel.tags, ["py2-none-any", "py3-none-any"]);
+        assert!("foo-1.0.whl".parse::<WheelName>().is_err());
+    }
+
+    #[test]
+    fn a_modules_name_tells_its_abi() {
+        let abi = |name| Abi::of_module(name).map(|abi| abi.to_string());
+
+        assert_eq!(
+            abi("a.cpython-314t-x86_64-linux-gnu.so").unwrap(),
+            "cp314-cp314t"
+        );
+        assert_eq!(abi("a.cp37-win_amd64.pyd").unwrap(), "cp37-cp37m");
+        assert_eq!(abi("a.abi3.so"), None);
+    }
+
+    #[test]
+    fn a_target_accepts_its_own_glibc_first_and_nothing_newer() {
+        let tags = accepted(&Target::builtin("jetpack4").unwrap(), &Dotted::new(3, 6));
+
+        assert_eq!(tags[0], "cp36-cp36m-manylinux_2_27_aarch64");
+        assert!(tags.contains(&"cp32-abi3-manylinux2014_aarch64".into()));
+        assert!(!tags.iter().any(|tag| tag.contains("manylinux_2_28")));
+        assert_eq!(tags.last().unwrap(), "py30-none-any");
+    }
+
+    #[test]
+    fn before_macos_11_only_a_universal_binary_has_arm_code() {
+        let tags = macos_platforms(Arch::Aarch64, &Dotted::new(11, 3));
+
+        assert_eq!(
+            tags[..3],
+            [
+                "macosx_11_0_arm64",
+                "macosx_11_0_universal2",
+                "macosx_10_16_universal2"
+            ]
         );
     }
-    tags.extend(
-        [format!("{own}-none")]
-            .into_iter()
-            .chain(generic)
-            .map(|start| format!("{start}-any")),
-    );
-    tags
 }
