@@ -2,7 +2,11 @@
 
 use std::path::Path;
 
+use crate::base::memory::{self, Cgroup};
 use crate::base::report::bytes;
+
+const KIB: u64 = 1 << 10;
+const GIB: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Memory {
@@ -23,47 +27,31 @@ pub struct Jobs {
 impl Memory {
     /// `root` is `/`, or a copy of its `proc` and `sys`.
     pub fn read(root: &Path) -> Self {
-        let text = |path: &Path| std::fs::read_to_string(root.join(path)).unwrap_or_default();
-        let field = |text: &str, name: &str| {
-            text.lines().find_map(|line| {
-                line.strip_prefix(name)?
-                    .split_whitespace()
-                    .next()?
-                    .parse::<u64>()
-                    .ok()
-            })
+        let meminfo = read_or_empty(&root.join("proc/meminfo"));
+        let swaps = read_or_empty(&root.join("proc/swaps"));
+        let of_machine = Self {
+            free: figure(&meminfo, "MemAvailable:").map(|size| size * KIB),
+            swap_on_disk: swaps.lines().filter_map(free_swap_on_disk).sum(),
         };
-        let swap = text("proc/swaps".as_ref())
-            .lines()
-            .filter(|line| !line.starts_with("/dev/zram"))
-            .filter_map(|line| {
-                let mut sizes = line
-                    .split_whitespace()
-                    .skip(2)
-                    .map(|number| number.parse::<u64>().ok());
-                Some(sizes.next()??.saturating_sub(sizes.next()??) * 1024)
-            })
-            .sum();
-        let mut memory = Self {
-            free: field(&text("proc/meminfo".as_ref()), "MemAvailable:").map(|size| size * 1024),
-            swap_on_disk: swap,
-        };
-        for group in crate::base::memory::cgroups(root) {
+
+        memory::cgroups(root).iter().fold(of_machine, Self::within)
+    }
+
+    /// What is left of this memory under a control group's limits.
+    fn within(mut self, group: &Cgroup) -> Self {
+        if let Some(limit) = group.number(group.limit) {
             // The kernel gives up cached files before it kills.
-            let statistics =
-                std::fs::read_to_string(group.folder.join("memory.stat")).unwrap_or_default();
-            let cached = field(&statistics, group.cached).unwrap_or(0);
+            let statistics = read_or_empty(&group.folder.join("memory.stat"));
+            let cached = figure(&statistics, group.cached).unwrap_or(0);
             let used = group.number(group.used).unwrap_or(0).saturating_sub(cached);
 
-            let left = group
-                .number(group.limit)
-                .map(|limit| limit.saturating_sub(used));
-            memory.free = memory.free.into_iter().chain(left).min();
-            memory.swap_on_disk = memory
-                .swap_on_disk
-                .min(group.number("memory.swap.max").unwrap_or(u64::MAX));
+            let left = limit.saturating_sub(used);
+            self.free = Some(left.min(self.free.unwrap_or(u64::MAX)));
         }
-        memory
+        if let Some(limit) = group.number("memory.swap.max") {
+            self.swap_on_disk = self.swap_on_disk.min(limit);
+        }
+        self
     }
 
     pub fn jobs(self, cores: usize, per_job: u64) -> Jobs {
@@ -76,71 +64,101 @@ impl Memory {
         };
         let fitting = (free / per_job) as usize;
         let short_by = per_job.saturating_sub(free + self.swap_on_disk);
-        let swap = match (fitting, short_by) {
-            (0, 0) => format!(", which takes swap ({} on disk)", bytes(self.swap_on_disk)),
-            (0, _) => format!(", so even one is {} short", bytes(short_by)),
-            _ => String::new(),
-        };
+
+        let mut why = format!(
+            "{cores} cores, and {} of memory free at {} a job",
+            bytes(free),
+            bytes(per_job)
+        );
+        if short_by > 0 {
+            why += &format!(", so even one is {} short", bytes(short_by));
+        } else if fitting == 0 {
+            why += &format!(", which takes swap ({} on disk)", bytes(self.swap_on_disk));
+        }
+
         Jobs {
             count: fitting.clamp(1, cores),
-            why: format!(
-                "{cores} cores, and {} of memory free at {} a job{swap}",
-                bytes(free),
-                bytes(per_job)
-            ),
+            why,
             short_by,
         }
     }
 }
 
-pub fn swap_advice(short_by: u64) -> String {
-    let size = short_by.div_ceil(1 << 30).max(1);
+fn read_or_empty(path: &Path) -> String {
+    std::fs::read_to_string(path).unwrap_or_default()
+}
+
+/// The number on the line that starts with `label`.
+fn figure(text: &str, label: &str) -> Option<u64> {
+    let rest = text.lines().find_map(|line| line.strip_prefix(label))?;
+    rest.split_whitespace().next()?.parse().ok()
+}
+
+/// Reads a line of `/proc/swaps`: the device, its type, its size and how much of it is used.
+fn free_swap_on_disk(line: &str) -> Option<u64> {
+    if line.starts_with("/dev/zram") {
+        return None;
+    }
+
+    let mut figures = line.split_whitespace().skip(2);
+    let size: u64 = figures.next()?.parse().ok()?;
+    let used: u64 = figures.next()?.parse().ok()?;
+    Some(size.saturating_sub(used) * KIB)
+}
+
+pub(super) fn swap_advice(short_by: u64) -> String {
+    let size = short_by.div_ceil(GIB).max(1);
     format!(
-        "add at least {size} GiB of swap on disk (zram does not help): sudo fallocate -l {size}G /swapfile && sudo chmod 600 /swapfile && sudo mkswap /swapfile && sudo swapon /swapfile"
+        "add at least {size} GiB of swap on disk (zram does not help): \
+         sudo fallocate -l {size}G /swapfile && sudo chmod 600 /swapfile && \
+         sudo mkswap /swapfile && sudo swapon /swapfile"
     )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const GIB: u64 = 1 << 30;
+    use crate::base::disk;
 
     #[test]
     fn free_memory_is_within_cgroup_limits_and_zram_counts_for_nothing() {
         let root = tempfile::tempdir().unwrap();
-        for (path, text) in [
-            ("proc/meminfo", "MemTotal: 33554432 kB\nMemAvailable: 16777216 kB\n".to_string()),
-            ("proc/swaps", "Filename Type Size Used Priority\n/dev/zram0 partition 8388608 0 5\n/swapfile file 3145728 1048576 -2\n".into()),
-            ("proc/self/cgroup", "0::/outer/inner\n".into()),
-            ("sys/fs/cgroup/outer/inner/memory.max", "max\n".into()),
-            ("sys/fs/cgroup/outer/memory.max", format!("{}\n", 8 * GIB)),
-            ("sys/fs/cgroup/outer/memory.current", format!("{}\n", 3 * GIB)),
-            ("sys/fs/cgroup/outer/memory.stat", format!("anon 1\ninactive_file {GIB}\n")),
-        ] {
-            crate::base::disk::write(&root.path().join(path), text).unwrap();
-        }
-        assert_eq!(
-            Memory::read(root.path()),
-            Memory {
-                free: Some(6 * GIB),
-                swap_on_disk: 2 * GIB
-            }
+        let write = |path: &str, text: &str| disk::write(&root.path().join(path), text).unwrap();
+        write(
+            "proc/meminfo",
+            "MemTotal: 33554432 kB\nMemAvailable: 16777216 kB\n",
         );
+        write(
+            "proc/swaps",
+            "Filename Type Size Used Priority\n\
+             /dev/zram0 partition 8388608 0 5\n\
+             /swapfile file 3145728 1048576 -2\n",
+        );
+        write("proc/self/cgroup", "0::/outer/inner\n");
+        write("sys/fs/cgroup/outer/inner/memory.max", "max\n");
+        write("sys/fs/cgroup/outer/memory.max", "8589934592\n");
+        write("sys/fs/cgroup/outer/memory.current", "3221225472\n");
+        write(
+            "sys/fs/cgroup/outer/memory.stat",
+            "anon 1\ninactive_file 1073741824\n",
+        );
+
+        let memory = Memory::read(root.path());
+
+        assert_eq!(memory.free, Some(6 * GIB));
+        assert_eq!(memory.swap_on_disk, 2 * GIB);
     }
 
     #[test]
     fn swap_rescues_one_job_and_adds_no_more() {
-        let jobs = |per_job| {
-            Memory {
-                free: Some(6 * GIB),
-                swap_on_disk: 20 * GIB,
-            }
-            .jobs(4, per_job * GIB)
+        let memory = Memory {
+            free: Some(6 * GIB),
+            swap_on_disk: 20 * GIB,
         };
-        assert_eq!(
-            [1, 2, 8, 30].map(|size| (jobs(size).count, jobs(size).short_by / GIB)),
-            [(4, 0), (3, 0), (1, 0), (1, 4)]
-        );
+
+        let jobs = [1, 2, 8, 30].map(|per_job| memory.jobs(4, per_job * GIB));
+
+        assert_eq!(jobs.each_ref().map(|jobs| jobs.count), [4, 3, 1, 1]);
+        assert_eq!(jobs.map(|jobs| jobs.short_by / GIB), [0, 0, 0, 4]);
     }
 }

@@ -2,142 +2,251 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde_json::json;
 
-use super::Folders;
-use crate::base::context::Context;
-use crate::base::digest::Sha256;
-use crate::base::disk;
 use crate::base::error::Result;
-use crate::base::process::{self, Program, variable};
+use crate::base::process::{self, Program};
+use crate::base::{disk, text};
 use crate::model::platform::{Arch, Os, Platform};
-use crate::plan::Node;
+use crate::recipe::keys;
 
+/// What compilers and build systems run without being told to.
+const BINUTILS: [&str; 5] = ["as", "ld", "ar", "ranlib", "strip"];
+const HELPERS: [&str; 2] = ["make", "pkg-config"];
+
+#[derive(Clone, Copy)]
+pub enum Compiler {
+    C,
+    Cxx,
+}
+
+impl Compiler {
+    /// The variable that names it.
+    pub fn variable(self) -> &'static str {
+        match self {
+            Compiler::C => "CC",
+            Compiler::Cxx => "CXX",
+        }
+    }
+
+    /// Its command for a platform: the recipe's, else the cross compiler's, else `cc` or `c++`.
+    pub fn command(self, keys: &keys::Toolchain, platform: Platform) -> String {
+        self.chosen(keys, platform)
+            .unwrap_or_else(|| self.posix_name().into())
+    }
+
+    /// As [`Self::command`], but a native build also heeds `CC` and `CXX`, and takes MSVC on
+    /// Windows.
+    fn command_for_build(self, keys: &keys::Toolchain, platform: Platform) -> String {
+        let chosen = self
+            .chosen(keys, platform)
+            .or_else(|| process::variable(self.variable()));
+
+        match chosen {
+            Some(command) => command,
+            None if cfg!(windows) => "cl".into(),
+            None => self.command(keys, platform),
+        }
+    }
+
+    /// `None` where the recipe names none and the platform needs no cross compiler.
+    fn chosen(self, keys: &keys::Toolchain, platform: Platform) -> Option<String> {
+        let named = match self {
+            Compiler::C => &keys.cc,
+            Compiler::Cxx => &keys.cxx,
+        };
+        if named.is_some() {
+            return named.clone();
+        }
+
+        let triple = triple(keys, platform)?;
+        Some(format!("{triple}-{}", self.gnu_name()))
+    }
+
+    fn gnu_name(self) -> &'static str {
+        match self {
+            Compiler::C => "gcc",
+            Compiler::Cxx => "g++",
+        }
+    }
+
+    fn posix_name(self) -> &'static str {
+        match self {
+            Compiler::C => "cc",
+            Compiler::Cxx => "c++",
+        }
+    }
+}
+
+fn triple(keys: &keys::Toolchain, platform: Platform) -> Option<String> {
+    keys.triple.clone().or_else(|| platform.cross_triple())
+}
+
+#[derive(Serialize)]
 pub(super) struct Toolchain {
     pub cc: String,
     pub cxx: String,
     /// The start of the names of a cross toolchain's programs.
     pub triple: Option<String>,
     pub sysroot: Option<String>,
+    /// The CUDA toolkit that the recipe names.
+    pub cuda_home: Option<String>,
     platform: Platform,
-}
-
-fn locate(command: &str) -> Option<PathBuf> {
-    let whole = Some(PathBuf::from(command)).filter(|path| path.is_absolute() && path.is_file());
-    // With a launcher, as in `ccache gcc`, the compiler is the last word that is no flag.
-    whole.or_else(|| {
-        process::find(
-            command
-                .split_whitespace()
-                .rfind(|word| !word.starts_with('-'))?,
-        )
-    })
+    /// Whether `cc` is this machine's own compiler, for want of any other.
+    is_native: bool,
 }
 
 impl Toolchain {
-    pub fn of(node: &Node) -> Result<Self> {
-        let (keys, platform) = (&node.builder.toolchain, node.target.platform_or_host());
-        let triple = keys.triple.clone().or(platform.cross_triple());
-        let named = |key: &Option<String>, gnu: &str, name: &str, usual: &str| {
-            let native =
-                || variable(name).unwrap_or(if cfg!(windows) { "cl" } else { usual }.into());
-            key.clone()
-                .or(triple.as_ref().map(|triple| format!("{triple}-{gnu}")))
-                .unwrap_or_else(native)
-        };
-        let toolchain = Self {
-            cc: named(&keys.cc, "gcc", "CC", "cc"),
-            cxx: named(&keys.cxx, "g++", "CXX", "c++"),
-            triple,
+    pub fn for_build(keys: &keys::Toolchain, platform: Platform) -> Self {
+        Self {
+            cc: Compiler::C.command_for_build(keys, platform),
+            cxx: Compiler::Cxx.command_for_build(keys, platform),
+            triple: triple(keys, platform),
             sysroot: keys.sysroot.clone(),
+            cuda_home: keys.cuda_home.clone(),
             platform,
-        };
-        let has_compiler = locate(&toolchain.cc).is_some()
-            && (platform.os == Platform::HOST.os
-                || toolchain.triple.is_some()
-                || keys.cc.is_some());
-        let needs_compiler = node.keys.build.as_ref().is_some_and(|build| {
-            build.script.is_empty() && (build.cmake.is_some() || build.python.is_some())
-        });
-        if node.target.is_cross() && needs_compiler && !has_compiler && node.build_inputs.is_empty()
-        {
-            bail!("there is no compiler for {} here", node.target.name;
-                "install {}, name one under [target.{}] toolchain, or build on such a machine", toolchain.triple.as_ref().map_or("one".into(), |_| toolchain.cc.clone()), node.target.name);
+            is_native: Compiler::C.chosen(keys, platform).is_none(),
         }
-        Ok(toolchain)
     }
 
-    pub fn compilers(&self) -> impl Iterator<Item = PathBuf> {
+    /// Fails unless this machine has a C compiler for the target.
+    pub fn require_compiler(&self, target_name: &str) -> Result<()> {
+        let is_for_another_os = self.is_native && self.platform.os != Platform::HOST.os;
+        if find_compiler(&self.cc).is_some() && !is_for_another_os {
+            return Ok(());
+        }
+
+        let wanted = match self.triple {
+            Some(_) => self.cc.as_str(),
+            None => "one",
+        };
+        let help = format!(
+            "install {wanted}, name one under [target.{target_name}] toolchain, or build on such \
+             a machine"
+        );
+        Err(problem!("there is no compiler for {target_name} here").help(help))
+    }
+
+    /// The files of those compilers that this machine has.
+    pub fn compiler_paths(&self) -> impl Iterator<Item = PathBuf> {
         [&self.cc, &self.cxx]
             .into_iter()
-            .filter_map(|command| locate(command))
+            .filter_map(|command| find_compiler(command))
     }
 
-    /// Flags that keep a folder's path out of what is compiled. GCC before 8 can do that for debug information alone.
-    pub fn path_map(&self, folder: &Path, name: &str) -> String {
-        let flag = |kind: &str| format!("-f{kind}-prefix-map={}={name}", disk::slashed(folder));
-        let takes = |flag: &String| {
-            Program::script(&format!("{} {flag} -E -x c /dev/null", self.cc))
-                .read()
-                .is_ok()
-        };
-        [flag("file"), flag("debug")]
+    /// The commands of the programs that work beside the compilers.
+    pub fn binutils(&self) -> impl Iterator<Item = String> {
+        let for_target = BINUTILS.map(|name| match &self.triple {
+            Some(triple) => format!("{triple}-{name}"),
+            None => name.into(),
+        });
+        for_target.into_iter().chain(HELPERS.map(String::from))
+    }
+
+    /// The flag that compiles `name` in place of a folder's path, or nothing if there is none.
+    /// GCC before 8 can do that for debug information alone.
+    pub fn prefix_map_flag(&self, folder: &Path, name: &str) -> String {
+        if cfg!(windows) {
+            return String::new();
+        }
+
+        let folder = disk::slashed(folder);
+        ["file", "debug"]
             .into_iter()
-            .find(|flag| !cfg!(windows) && takes(flag))
+            .map(|kind| format!("-f{kind}-prefix-map={folder}={name}"))
+            .find(|flag| self.accepts(flag))
             .unwrap_or_default()
     }
 
-    /// Writes the file for a cross build, and returns its path.
-    pub fn cmake_file(&self, folders: &Folders) -> Result<PathBuf> {
+    fn accepts(&self, flag: &str) -> bool {
+        let preprocess_nothing = format!("{} {flag} -E -x c /dev/null", self.cc);
+        Program::script(&preprocess_nothing).read().is_ok()
+    }
+
+    /// The text of a CMake toolchain file, which finds libraries only in the prefix and in the
+    /// target's own folders.
+    pub fn cmake_file(&self, prefix: &Path) -> String {
         let system = match self.platform.os {
             Os::Linux => "Linux",
             Os::Macos => "Darwin",
             Os::Windows => "Windows",
         };
-        let processor = if self.platform
-            == (Platform {
-                os: Os::Windows,
-                arch: Arch::X86_64,
-            }) {
-            "AMD64"
-        } else {
-            self.platform.arch_name()
+        let processor = match (self.platform.os, self.platform.arch) {
+            (Os::Windows, Arch::X86_64) => "AMD64",
+            _ => self.platform.arch_name(),
         };
-        let roots = [disk::slashed(&folders.prefix)]
-            .into_iter()
-            .chain(self.sysroot.clone())
-            .chain(self.triple.iter().map(|triple| format!("/usr/{triple}")));
+
+        let mut roots = vec![disk::slashed(prefix)];
+        roots.extend(self.sysroot.clone());
+        if let Some(triple) = &self.triple {
+            roots.push(format!("/usr/{triple}"));
+        }
+
         let values = json!({
             "system": system,
             "processor": processor,
             "sysroot": self.sysroot,
-            "roots": roots.collect::<Vec<_>>(),
+            "roots": roots,
         });
-        let file = folders.work.join("toolchain.cmake");
-        disk::write(
-            &file,
-            crate::base::text::fill(include_str!("../../templates/toolchain.cmake"), values),
-        )?;
-        Ok(file)
+        text::fill(include_str!("../../templates/toolchain.cmake"), values)
     }
 }
 
-/// What tells one build of each program from another, wherever it is installed.
-pub(super) fn identities(
-    cx: &Context,
-    programs: impl Iterator<Item = PathBuf>,
-) -> Vec<(Option<Sha256>, Option<String>)> {
-    let identity = |program: PathBuf| {
-        // A launcher that pip wrote names its own folder, so only what it prints counts.
-        let is_launcher = crate::base::tree::Blob::of_file(&program)
-            .and_then(|blob| blob.head(512))
-            .is_ok_and(|head| {
-                head.starts_with(b"#!") && String::from_utf8_lossy(&head).contains("python")
-            });
-        (
-            cx.cache.sha256(&program).ok().filter(|_| !is_launcher),
-            Program::new(&program).arg("--version").read().ok(),
-        )
+/// A program given by its absolute path, or by its name on PATH.
+pub(super) fn find_program(name: &str) -> Option<PathBuf> {
+    let path = Path::new(name);
+    if path.is_absolute() && path.is_file() {
+        return Some(path.into());
+    }
+    process::find(name)
+}
+
+fn find_compiler(command: &str) -> Option<PathBuf> {
+    // With a launcher, as in `ccache gcc`, the compiler is the last word that is no flag.
+    let last_word = command
+        .split_whitespace()
+        .rfind(|word| !word.starts_with('-'))?;
+    find_program(command).or_else(|| find_program(last_word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WINDOWS: Platform = Platform {
+        os: Os::Windows,
+        arch: Arch::X86_64,
     };
-    programs.map(identity).collect()
+
+    #[test]
+    fn a_named_compiler_goes_before_the_triples_and_that_before_the_usual_one() {
+        let keys = keys::Toolchain {
+            triple: Some("riscv64-linux-gnu".into()),
+            cc: Some("clang".into()),
+            ..keys::Toolchain::default()
+        };
+        let no_keys = keys::Toolchain::default();
+
+        assert_eq!(Compiler::C.command(&keys, Platform::HOST), "clang");
+        assert_eq!(
+            Compiler::Cxx.command(&keys, Platform::HOST),
+            "riscv64-linux-gnu-g++"
+        );
+        assert_eq!(Compiler::Cxx.command(&no_keys, Platform::HOST), "c++");
+    }
+
+    #[test]
+    fn the_cmake_file_searches_the_prefix_and_the_sysroot() {
+        let keys = keys::Toolchain {
+            sysroot: Some("/board".into()),
+            ..keys::Toolchain::default()
+        };
+
+        let file = Toolchain::for_build(&keys, WINDOWS).cmake_file("/prefix".as_ref());
+
+        assert!(file.contains("set(CMAKE_SYSTEM_PROCESSOR AMD64)"));
+        assert!(file.contains(r#"set(CMAKE_SYSROOT "/board")"#));
+        assert!(file.contains(r#"list(APPEND CMAKE_FIND_ROOT_PATH "/prefix")"#));
+    }
 }

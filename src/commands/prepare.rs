@@ -10,7 +10,10 @@ use crate::base::list::{distinct, some_of};
 use crate::base::net::AT_ONCE;
 use crate::base::report::Findings;
 use crate::base::tree::{Tree, path};
-use crate::build::{self, Built, Inputs};
+use crate::build::{
+    self, BuildInputs, BuildRequest, Built, CondaPackage, Dependencies, DependencyPrefix,
+    HashedTree, Runner,
+};
 use crate::fetch::{Resolver, Spec};
 use crate::format::binary;
 use crate::format::metadata::{self, strings};
@@ -18,8 +21,9 @@ use crate::model::name::name_in;
 use crate::model::platform::{Os, Platform};
 use crate::model::staged::{PLACEHOLDER, StagedPackage, conda_site};
 use crate::model::target::Target;
-use crate::plan::{Input, Node, Plan};
+use crate::plan::{Input, Node, Plan, patterns};
 use crate::recipe::Recipe;
+use crate::recipe::keys::Build;
 use crate::relink::bundle::{Supplies, bundle};
 use crate::relink::{exports, text, tools};
 use crate::service::store::Fetched;
@@ -53,6 +57,14 @@ pub fn fetch_input(resolver: &Resolver, node: &Node, input: &Input<Spec>) -> Res
             node.python.as_ref(),
         )
         .map_err(|problem| problem.near(node.at.near("build-depends").place()))
+}
+
+fn dependencies_of(inputs: &mut BuildInputs, host: bool) -> &mut Dependencies {
+    if host {
+        &mut inputs.for_host
+    } else {
+        &mut inputs.for_target
+    }
 }
 
 impl Stager<'_> {
@@ -139,7 +151,7 @@ impl Stager<'_> {
         };
         if let Some(keys) = &node.keys.build {
             let (inputs, exported) = self.inputs(plan, index, staged.tree, done)?;
-            let Built { tree, key, warning } = build::run(self.resolver, node, keys, &inputs)?;
+            let Built { tree, key, warning } = self.build(node, keys, inputs)?;
             findings
                 .warnings
                 .extend(warning.map(|warning| warning.within(node)));
@@ -278,6 +290,40 @@ impl Stager<'_> {
         Ok(staged)
     }
 
+    /// Runs a node's build, or takes its result from the cache.
+    fn build(&self, node: &Node, table: &Build, inputs: BuildInputs) -> Result<Built> {
+        let cx = self.resolver.cx;
+        let request = BuildRequest {
+            name: &node.name,
+            version: &node.version,
+            build_number: node.keys.build_number,
+            target: &node.target,
+            python: node.python.as_ref(),
+            abi3: node.keys.abi3,
+            relocate: node.relocates(),
+            replace_prefix: &node.keys.replace_prefix,
+            table,
+            toolchain: &node.builder.toolchain,
+            inputs,
+            may_bring_compiler: !node.build_inputs.is_empty(),
+            indexes: &self.resolver.indexes,
+            channels: &self.resolver.channels,
+        };
+        let spec = request.resolve(cx)?;
+
+        let stage_key = node.at.near("build").near("stage");
+        let match_stage_rules = |tree: &Tree, rules: &BTreeMap<String, String>| {
+            patterns::destinations(tree, rules, stage_key)
+        };
+        let runner = Runner::new(
+            cx,
+            node.to_string(),
+            node.memory_per_job,
+            &match_stage_rules,
+        );
+        build::run(&spec, &runner)
+    }
+
     /// What a build is given, and the conda specs that its build-depends export.
     fn inputs(
         &self,
@@ -285,15 +331,16 @@ impl Stager<'_> {
         index: usize,
         sources: Tree,
         done: &[StagedPackage],
-    ) -> Result<(Inputs, Vec<String>)> {
+    ) -> Result<(BuildInputs, Vec<String>)> {
         let (cx, node) = (self.resolver.cx, &plan.nodes[index]);
-        let (mut inputs, mut exported) = (
-            Inputs {
-                sources,
-                ..Inputs::default()
-            },
-            Vec::new(),
-        );
+        let mut inputs = BuildInputs {
+            sources: HashedTree::new(sources)?,
+            for_target: Dependencies::default(),
+            for_host: Dependencies::default(),
+            target_python: None,
+            recipe_files: None,
+        };
+        let mut exported = Vec::new();
         for host in [false, true] {
             let named = node
                 .build_siblings
@@ -306,13 +353,13 @@ impl Stager<'_> {
                 .filter(|&sibling| sibling < index)
             {
                 let site = conda_site(plan.nodes[sibling].target.os(), node.python.as_ref());
-                inputs.prefixes.push(Input {
-                    what: StagedPackage {
-                        tree: pack::as_prefix(cx, plan, sibling, done, &site)?,
-                        ..done[sibling].clone()
-                    },
-                    host,
-                });
+                let files = pack::as_prefix(cx, plan, sibling, done, &site)?;
+                let prefix = DependencyPrefix {
+                    files: HashedTree::new(files)?,
+                    with_placeholder: done[sibling].placeholders.keys().cloned().collect(),
+                    build_key: done[sibling].build,
+                };
+                dependencies_of(&mut inputs, host).prefixes.push(prefix);
             }
         }
         for Input { what, host } in &node.build_siblings {
@@ -353,40 +400,30 @@ impl Stager<'_> {
                             .flat_map(|kind| strings(&exports[kind])),
                     );
                 }
+                let dependencies = dependencies_of(&mut inputs, host);
                 match input.what {
-                    Spec::Conda { .. } => inputs.conda.push(Input { what: file, host }),
-                    _ => inputs.prefixes.push(Input {
-                        what: StagedPackage {
-                            tree: source::prefix_of(cx, &file)?,
-                            ..StagedPackage::default()
-                        },
-                        host,
+                    Spec::Conda { .. } => dependencies.conda.push(CondaPackage {
+                        sha256: file.sha256,
+                        path: file.path,
+                    }),
+                    _ => dependencies.prefixes.push(DependencyPrefix {
+                        files: HashedTree::new(source::prefix_of(cx, &file)?)?,
+                        with_placeholder: Vec::new(),
+                        build_key: None,
                     }),
                 }
             }
         }
-        if let Some(spec) = target_python(node) {
-            let files = self.resolver.archives(&spec, &node.target, None)?;
-            inputs.target_python = files
-                .first()
-                .map(|file| {
-                    Ok::<_, crate::base::error::Problem>(
-                        file.tree(cx)?
-                            .0
-                            .into_iter()
-                            .filter(|(name, _)| name.starts_with("include/"))
-                            .collect(),
-                    )
-                })
-                .transpose()?;
+        if let Some(spec) = target_python(node)
+            && let Some(file) = self.resolver.archives(&spec, &node.target, None)?.first()
+        {
+            let mut headers = file.tree(cx)?;
+            headers.retain(|name, _| name.starts_with("include/"));
+            inputs.target_python = Some(HashedTree::new(headers)?);
         }
         if node.at.near("build").mentions("RECIPE_DIR") {
-            inputs.recipe_files = Some(source::local::scan(
-                cx,
-                &self.recipe.folder,
-                &self.avoid,
-                &[],
-            )?);
+            let files = source::local::scan(cx, &self.recipe.folder, &self.avoid, &[])?;
+            inputs.recipe_files = Some(HashedTree::new(files)?);
         }
         Ok((inputs, distinct(exported)))
     }

@@ -1,0 +1,170 @@
+//! From what a recipe asks of a build to its `BuildSpec`. This is where this machine's compilers,
+//! tools and variables are looked up.
+
+use super::inputs::BuildInputs;
+use super::spec::BuildSpec;
+use super::sysroot;
+use super::systems::{self, BuildSystem};
+use super::toolchain::Toolchain;
+use super::tools::{self, Python, Tool, Tools};
+use super::variables::{self, Variables};
+use crate::base::context::Context;
+use crate::base::error::Result;
+use crate::base::process::Env;
+use crate::base::secret::Redacted;
+use crate::base::timestamp::Timestamp;
+use crate::model::platform::{Os, Platform};
+use crate::model::target::Target;
+use crate::model::version::{Dotted, Version};
+use crate::recipe::keys::{self, Build};
+use crate::service;
+
+/// One package's build for one target and Python, as the recipe describes it.
+pub struct BuildRequest<'a> {
+    pub name: &'a str,
+    pub version: &'a Version,
+    pub build_number: u32,
+    pub target: &'a Target,
+    pub python: Option<&'a Dotted>,
+    pub abi3: bool,
+    pub relocate: bool,
+    pub replace_prefix: &'a [String],
+    pub table: &'a Build,
+    pub toolchain: &'a keys::Toolchain,
+    pub inputs: BuildInputs,
+    /// Whether `build-depends` names a conda or released package, which could be a compiler.
+    pub may_bring_compiler: bool,
+    pub indexes: &'a [Redacted],
+    /// Where to fetch a Python that is not on PATH.
+    pub channels: &'a [Redacted],
+}
+
+impl BuildRequest<'_> {
+    /// Fetches the tools that this machine lacks.
+    pub fn resolve(self, cx: &Context) -> Result<BuildSpec> {
+        let system = systems::of(self.table);
+
+        let toolchain = Toolchain::for_build(self.toolchain, self.target.platform_or_host());
+        if self.target.is_cross() && system.needs_compiler() && !self.may_bring_compiler {
+            toolchain.require_compiler(&self.target.name)?;
+        }
+        let sysroot_digest = match &toolchain.sysroot {
+            Some(folder) => Some(sysroot::digest(&cx.cache, folder.as_ref())?),
+            None => None,
+        };
+
+        let tools = self.find_tools(cx, &*system, &toolchain)?;
+        let variables = Variables::new(self.settings(&*system, cx.time), self.table);
+        let indexes = if system.installs_python_requirements() {
+            self.indexes.to_vec()
+        } else {
+            Vec::new()
+        };
+        // It decides only the number of jobs.
+        let table = Build {
+            memory_per_job: None,
+            ..self.table.clone()
+        };
+
+        Ok(BuildSpec {
+            target: self.target.clone(),
+            python: self.python.cloned(),
+            abi3: self.abi3,
+            relocate: self.relocate,
+            replace_prefix: self.replace_prefix.to_vec(),
+            table,
+            inputs: self.inputs,
+            indexes,
+            toolchain,
+            sysroot_digest,
+            tools,
+            variables,
+        })
+    }
+
+    fn find_tools(
+        &self,
+        cx: &Context,
+        system: &dyn BuildSystem,
+        toolchain: &Toolchain,
+    ) -> Result<Tools> {
+        let mut of_system = Vec::new();
+        for name in system.programs() {
+            let path = service::tools::program(cx, name)?;
+            of_system.push(Tool::identify(&cx.cache, path));
+        }
+
+        let compilers = toolchain
+            .compiler_paths()
+            .map(|path| Tool::identify(&cx.cache, path))
+            .collect();
+        let other_programs = toolchain
+            .binutils()
+            .chain(tools::named_in(&self.table.script));
+
+        Ok(Tools {
+            compilers,
+            of_system,
+            python: self.find_python(cx, system)?,
+            nvcc: tools::Nvcc::find(&cx.cache, self.target, toolchain),
+            others: tools::identify_on_path(&cx.cache, other_programs),
+        })
+    }
+
+    fn find_python(&self, cx: &Context, system: &dyn BuildSystem) -> Result<Option<Python>> {
+        let Some(version) = self.python else {
+            return Ok(None);
+        };
+        let path = service::tools::python(cx, Some(version), self.channels)?;
+
+        // A virtual environment of the build's own hides what is installed beside the interpreter.
+        let packages = if system.installs_python_requirements() {
+            Vec::new()
+        } else {
+            tools::python_packages(&path)?
+        };
+        let interpreter = Tool::identify(&cx.cache, path);
+        Ok(Some(Python {
+            interpreter,
+            packages,
+        }))
+    }
+
+    /// The user's compiler settings, and the variables that describe the package and its target.
+    fn settings(&self, system: &dyn BuildSystem, time: Timestamp) -> Env {
+        let mut env = variables::compiler_settings();
+        let mut set = |name: &str, value: String| {
+            env.insert(name.into(), value);
+        };
+
+        set("SOURCE_DATE_EPOCH", time.0.to_string());
+        set("PKG_NAME", self.name.into());
+        if system.is_given_the_version() {
+            set("PKG_VERSION", self.version.to_string());
+            set("PKG_BUILDNUM", self.build_number.to_string());
+        }
+
+        let platform = self.target.platform_or_host();
+        let is_cross = u8::from(self.target.is_cross());
+        set("target_platform", platform.subdir());
+        set("build_platform", Platform::HOST.subdir());
+        set("CONDA_BUILD_CROSS_COMPILATION", is_cross.to_string());
+        set("SHLIB_EXT", shared_library_suffix(platform.os).into());
+
+        if let Some(python) = self.python {
+            set("PY_VER", python.to_string());
+        }
+        if let Some(oldest) = &self.target.macos {
+            set("MACOSX_DEPLOYMENT_TARGET", oldest.to_string());
+        }
+        env
+    }
+}
+
+fn shared_library_suffix(os: Os) -> &'static str {
+    match os {
+        Os::Linux => ".so",
+        Os::Macos => ".dylib",
+        Os::Windows => ".dll",
+    }
+}
