@@ -143,7 +143,9 @@ fn run(command: Command, options: &Options, ui: &Ui) -> Result<bool> {
             },
         )?),
         Command::Test { dir } => ui.finish(&cut::test(options, &dir)?),
-        Command::Publish { dirs, .. } => ui.finish(&commands::publish::publish(options, &dirs)?),
+        Command::Publish { dirs, .. } => {
+            ui.finish(&commands::publish::publish(options, &dirs)?.into())
+        }
         Command::Inspect { path } => {
             let inspection = inspect::inspect(options, &path)?;
             ui.show(&inspection)?;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::options::Options;
+use super::pack;
 use super::prepare::Stager;
-use super::{pack, release};
 use crate::base::context::Context;
 use crate::base::digest::Sha256;
 use crate::base::disk;
@@ -23,7 +23,7 @@ use crate::pack::index;
 use crate::pack::index::install::{self, Home, Install};
 use crate::pack::{Folders, Made};
 use crate::plan::Plan;
-use crate::publish;
+use crate::publish::{self, FinishedRelease, Published, Publisher};
 use crate::recipe::Recipe;
 use crate::stage::source::local::Avoided;
 
@@ -52,7 +52,9 @@ pub struct Outcome {
 impl Outcome {
     pub(super) fn new(manifest: Manifest, out: Option<&Path>) -> Result<Self> {
         let install = out
-            .map(|out| install::commands(&manifest, Home::Folder(out), &conda_client()))
+            .map(|out| {
+                install::commands(&manifest, Home::Folder(out), install::local_conda_client())
+            })
             .transpose()?
             .unwrap_or_default();
         Ok(Self {
@@ -66,26 +68,29 @@ impl Outcome {
     }
 }
 
-/// The client that the user has, so that a printed command works as it is.
-pub(super) fn conda_client() -> String {
-    ["conda", "mamba", "micromamba"]
-        .into_iter()
-        .find(|name| crate::base::process::find(name).is_some())
-        .unwrap_or("conda")
-        .into()
+impl From<Published> for Outcome {
+    fn from(published: Published) -> Self {
+        Self {
+            manifest: published.manifest,
+            out: None,
+            url: published.url,
+            install: published.install,
+            steps: published.steps,
+            dry_run: published.dry_run,
+        }
+    }
 }
 
 pub fn cut(options: &Options, steps: Steps) -> Result<Outcome> {
     let (recipe, cx) = (Recipe::load(&options.recipe)?, options.context()?);
     let resolver = options.resolver(&cx, &recipe)?;
     let mut plan = options.plan(&recipe, &resolver)?;
-    let server = plan
-        .release
-        .repository
-        .as_ref()
-        .filter(|_| steps.publish)
-        .map(|_| release::before_build(options, &recipe, &plan))
-        .transpose()?;
+    let settings = options.publish_settings()?;
+    let publisher = if steps.publish {
+        Publisher::for_plan(&settings, &recipe, &plan)?
+    } else {
+        None
+    };
     let out = disk::absolute(&options.out);
     // Most of what the folder will hold is known only after the build, but a manifest of someone else's is seen now.
     let survey = Policy {
@@ -96,7 +101,7 @@ pub fn cut(options: &Options, steps: Steps) -> Result<Outcome> {
 
     if options.dry_run {
         return Ok(Outcome {
-            steps: dry_steps(&plan, steps, server.is_some()),
+            steps: dry_steps(&plan, steps, publisher.is_some()),
             dry_run: true,
             ..Outcome::new(Manifest::new(plan.release, Vec::new()), None)?
         });
@@ -163,17 +168,14 @@ pub fn cut(options: &Options, steps: Steps) -> Result<Outcome> {
     index::folder::note_hashes(&cx, &out, &manifest)?;
     index::folder::write_manifest(&mut folder, &manifest)?;
     tested?;
-    match server {
-        Some(server) => server.publish(
-            options,
-            manifest
-                .files
-                .iter()
-                .map(|file| (file.file.clone(), out.join(&file.file)))
-                .collect(),
-            manifest,
-            Some(&out),
-        ),
+    match publisher {
+        Some(publisher) => {
+            let published = publisher.publish(FinishedRelease::in_folder(&out, manifest))?;
+            Ok(Outcome {
+                out: Some(out),
+                ..published.into()
+            })
+        }
         None => Outcome::new(manifest, Some(&out)),
     }
 }

@@ -16,6 +16,5 @@ pub mod plan;
 mod prepare;
 pub mod prune;
 pub mod publish;
-mod release;
 pub mod site;
 pub mod verify;

@@ -14,6 +14,7 @@ use crate::model::lock::Lock;
 use crate::model::target::Target;
 use crate::plan::{self, Choices, Plan};
 use crate::publish::checks::Allowances;
+use crate::publish::{Settings, Site};
 use crate::recipe::Recipe;
 
 /// What the command line and the environment say, for any command.
@@ -65,6 +66,31 @@ impl<'a> Options<'a> {
             dry_run: self.dry_run,
             inputs: Vec::new(),
         }
+    }
+
+    pub(super) fn publish_settings(&self) -> Result<Settings<'a>> {
+        let site = match &self.site {
+            Some(folder) => Some(Site {
+                folder: folder.clone(),
+                cx: self.context_without_cache()?,
+                policy: self.policy(),
+            }),
+            None => None,
+        };
+
+        // To name packages is to ask for a part of the release.
+        let allow = Allowances {
+            partial: self.allow.partial || !self.choices.packages.is_empty(),
+            ..self.allow
+        };
+
+        Ok(Settings {
+            report: self.report,
+            repository: self.choices.repository.clone(),
+            allow,
+            dry_run: self.dry_run,
+            site,
+        })
     }
 
     /// Loads the recipe for a command that rewrites it or its lock, once no other such command is at work.

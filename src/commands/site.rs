@@ -1,12 +1,13 @@
 //! `site`: a static site with indexes of all a repository's releases.
 
 use super::options::Options;
-use super::release::{repository, write_site};
 use crate::base::error::Result;
+use crate::publish::github::GitHubReleases;
 
 pub fn site(options: &Options) -> Result<()> {
-    write_site(
-        options,
-        &repository(options, options.recipe_if_any()?.as_ref())?,
-    )
+    let settings = options.publish_settings()?;
+    let recipe = options.recipe_if_any()?;
+
+    let releases = GitHubReleases::named_by(&settings, recipe.as_ref())?;
+    releases.write_site()
 }

@@ -9,49 +9,69 @@ use crate::base::error::Result;
 use crate::base::owned::{Entries, Part, Wanted};
 use crate::format::conda::repodata::{self, FILE_NAMES, Repodata};
 
+const NOARCH: &str = "noarch";
+
 pub struct Package {
     pub name: String,
-    /// Where its bytes are now.
+    /// The file to link to.
     pub path: PathBuf,
     pub record: Value,
 }
 
-/// Makes `folder` a channel of exactly these packages. `noarch`, and the subdirs of `also`, exist even if empty.
+/// Makes `folder` a channel of exactly these packages.
+///
+/// `noarch` and the `required_subdirs` exist even if they are empty.
 pub fn part(
     folder: &str,
     packages: impl IntoIterator<Item = Package>,
-    also: &[String],
+    required_subdirs: &[String],
 ) -> Result<Part> {
-    let always = also.iter().cloned().chain(["noarch".into()]);
-    let mut subdirs: BTreeMap<String, Repodata> =
-        always.map(|name| (name, Repodata::default())).collect();
-    let mut entries = Entries::new();
-
-    for Package { name, path, record } in packages {
-        let subdir = record["subdir"]
-            .as_str()
-            .filter(|name| regex!(r"^[\w-]+$").is_match(name))
-            .unwrap_or("noarch");
-        let sha256 = repodata::sha256_in(&record)
-            .ok_or_else(|| problem!("the record of {name} has no hash"))?;
-        entries.insert(
-            format!("{folder}/{subdir}/{name}"),
-            Wanted::HardLink(path, sha256),
-        );
-        subdirs
-            .entry(subdir.into())
-            .or_default()
-            .records
-            .insert(name, record);
+    let mut subdirs = BTreeMap::from([(NOARCH.to_string(), Repodata::default())]);
+    for subdir in required_subdirs {
+        subdirs.insert(subdir.clone(), Repodata::default());
     }
 
-    for (subdir, listed) in subdirs {
+    let mut entries = Entries::new();
+    for Package { name, path, record } in packages {
+        let Some(sha256) = repodata::sha256_in(&record) else {
+            bail!("the record of {name} has no hash");
+        };
+        let subdir = subdir_of(&record);
+
+        let link = Wanted::HardLink(path, sha256);
+        entries.insert(format!("{folder}/{subdir}/{name}"), link);
+
+        let repodata = subdirs.entry(subdir.into()).or_default();
+        repodata.records.insert(name, record);
+    }
+
+    for (subdir, repodata) in subdirs {
         for name in FILE_NAMES {
-            entries.insert(
-                format!("{folder}/{subdir}/{name}"),
-                Wanted::Bytes(listed.bytes(&subdir, name)?),
-            );
+            let content = Wanted::Bytes(repodata.bytes(&subdir, name)?);
+            entries.insert(format!("{folder}/{subdir}/{name}"), content);
         }
     }
     Ok(Part::replacing(folder, entries))
+}
+
+/// The subdir becomes a folder, so a record cannot name a path with it.
+fn subdir_of(record: &Value) -> &str {
+    match record["subdir"].as_str() {
+        Some(subdir) if regex!(r"^[\w-]+$").is_match(subdir) => subdir,
+        _ => NOARCH,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_record_without_a_plain_subdir_goes_to_noarch() {
+        assert_eq!(subdir_of(&json!({ "subdir": "linux-64" })), "linux-64");
+        assert_eq!(subdir_of(&json!({ "subdir": "../x" })), "noarch");
+        assert_eq!(subdir_of(&json!({})), "noarch");
+    }
 }

@@ -1,7 +1,11 @@
-//! Indexes: those of the output folder, a static site for a repository, and the commands that install from each.
+//! Indexes: those of the output folder, a static site for a repository's releases, and the commands
+//! that install from each.
 
 pub mod channel;
 pub mod folder;
+mod front_page;
 pub mod install;
-pub mod recognise;
+pub mod labels;
+mod listing;
+mod recognise;
 pub mod site;

@@ -1,182 +1,272 @@
-//! Knows our files in a folder whose record does not list them.
+//! Recognises our files in a folder whose record does not list them.
 //!
-//! Folders of format version 1 may have no record, and a copy of a folder often lacks its hidden files. An index is
-//! then ours if it is byte for byte what we would write for its content, and a package if such an index lists it.
+//! Folders of format version 1 may have no record, and a copy of a folder often lacks its hidden
+//! files. An index is then ours if it is byte for byte what we would write for its content, and a
+//! package if such an index lists it.
 
-use crate::format::output_folder::{has_our_index, read, read_text};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use super::folder::LABEL_FILE;
-use super::site;
+use super::front_page;
+use super::labels::{LABEL_FILE, subfolders_with_index};
 use crate::base::digest::Sha256;
-use crate::base::disk;
 use crate::base::owned::{Content, OwnedFolder};
 use crate::base::tree::path;
+use crate::base::{disk, text};
 use crate::format::conda::repodata::{self, FILE_NAMES, Repodata};
 use crate::format::metadata;
-use crate::format::output_folder::PACKAGES;
+use crate::format::output_folder::{PACKAGES, has_our_index, read, read_text};
 use crate::format::wheel::simple;
 use crate::model::format::Format;
 use crate::model::manifest::{self, FILE_NAME, Manifest, SUMS_NAME};
 
-struct Finder<'f, 'a> {
-    folder: &'f mut OwnedFolder<'a>,
-    /// A release that keeps no record has written to the folder since the record was made.
-    is_record_stale: bool,
-}
-
 /// Adds to a folder's record all the files that show themselves to be ours.
 pub fn adopt_all(folder: &mut OwnedFolder) {
     let root = folder.root().to_path_buf();
-    let text = read_text(&root.join(FILE_NAME)).unwrap_or_default();
-    let manifest = Manifest::parse(text.as_bytes())
-        .ok()
-        .filter(|manifest| crate::base::text::json(manifest) == text);
+    let found = OwnManifest::find(&root);
 
-    let is_recorded = folder.recorded(FILE_NAME) == Some(&Content::File(Sha256::of(&text)));
-    let has_no_checks =
-        |manifest: &Manifest| manifest.files.iter().all(|file| file.test.checks.is_none());
-    let mut finder = Finder {
+    let mut adopter = Adopter {
+        is_record_stale: found.as_ref().is_some_and(|own| own.outdates(folder)),
+        root: &root,
         folder,
-        is_record_stale: !is_recorded && manifest.as_ref().is_some_and(has_no_checks),
     };
-    if manifest.is_some() {
-        finder.adopt(FILE_NAME, FILE_NAME, Sha256::of(&text));
-    }
 
-    finder.packages(manifest.as_ref());
-    finder.text_file(site::FRONT_PAGE, site::FRONT_PAGE, site::is_our_front_page);
-    finder.indexes("");
-    for home in disk::children(&root)
-        .iter()
-        .filter(|child| has_our_index(child))
-        .map(|home| disk::file_name(home))
-    {
-        let label = path::join(&home, LABEL_FILE);
-        finder.text_file(&label, &label, |text| {
-            regex!(r"^[a-z][a-z0-9.]*\n$").is_match(text)
-        });
-        finder.indexes(&home);
+    if let Some(own) = &found {
+        adopter.adopt_release(own);
+    }
+    adopter.adopt_sums(found.as_ref().map(|own| &own.manifest));
+    adopter.adopt_text(front_page::NAME, front_page::NAME, front_page::is_ours);
+
+    adopter.adopt_indexes("");
+    for subfolder in subfolders_with_index(&root) {
+        let label_file = path::join(&subfolder, LABEL_FILE);
+        adopter.adopt_text(&label_file, &label_file, is_our_label_file);
+        adopter.adopt_indexes(&subfolder);
     }
 }
 
-impl Finder<'_, '_> {
+/// A manifest that is, byte for byte, what we write.
+struct OwnManifest {
+    manifest: Manifest,
+    sha256: Sha256,
+}
+
+impl OwnManifest {
+    fn find(root: &Path) -> Option<Self> {
+        let written = read_text(&root.join(FILE_NAME))?;
+        let manifest = Manifest::parse(written.as_bytes()).ok()?;
+        if text::json(&manifest) != written {
+            return None;
+        }
+
+        Some(Self {
+            manifest,
+            sha256: Sha256::of(&written),
+        })
+    }
+
+    /// Whether it was written after the folder's record, by a version of this program that keeps
+    /// none. Such a version also writes no `checks`.
+    fn outdates(&self, folder: &OwnedFolder) -> bool {
+        let is_recorded = folder.recorded(FILE_NAME) == Some(&Content::File(self.sha256));
+        let files = &self.manifest.files;
+
+        !is_recorded && files.iter().all(|file| file.test.checks.is_none())
+    }
+}
+
+struct Adopter<'f, 'a> {
+    folder: &'f mut OwnedFolder<'a>,
+    root: &'f Path,
+    /// The record does not describe the folder, so a file may differ from it and still be ours.
+    is_record_stale: bool,
+}
+
+impl Adopter<'_, '_> {
     /// A file that the record lists with other content has been changed by the user.
-    fn is_open(&self, path: &str) -> bool {
+    fn may_adopt(&self, path: &str) -> bool {
         self.is_record_stale || self.folder.recorded(path).is_none()
     }
 
     fn adopt(&mut self, part: &str, path: &str, sha256: Sha256) {
-        if self.is_open(path) {
+        if self.may_adopt(path) {
             self.folder.adopt(part, path, Content::File(sha256));
         }
     }
 
-    fn text_file(&mut self, part: &str, path: &str, is_ours: impl Fn(&str) -> bool) {
-        if !self.is_open(path) {
-            return;
+    /// Reads a file, unless the record has settled whose it is.
+    fn unclaimed_text(&self, path: &str) -> Option<String> {
+        if self.may_adopt(path) {
+            read_text(&self.root.join(path))
+        } else {
+            None
         }
-        if let Some(text) = read_text(&self.folder.root().join(path)).filter(|text| is_ours(text)) {
+    }
+
+    fn adopt_text(&mut self, part: &str, path: &str, is_ours: impl Fn(&str) -> bool) {
+        if let Some(text) = self.unclaimed_text(path)
+            && is_ours(&text)
+        {
             self.adopt(part, path, Sha256::of(text));
         }
     }
 
-    fn packages(&mut self, manifest: Option<&Manifest>) {
-        let root = self.folder.root().to_path_buf();
-        let released = manifest.map(Manifest::hashes).unwrap_or_default();
-        for (name, sha256) in &released {
-            self.adopt(PACKAGES, name, *sha256);
-        }
+    fn adopt_release(&mut self, own: &OwnManifest) {
+        self.adopt(FILE_NAME, FILE_NAME, own.sha256);
 
-        if !self.is_open(SUMS_NAME) {
-            return;
-        }
-        let Some(text) = read_text(&root.join(SUMS_NAME)) else {
-            return;
-        };
-        let listed: std::collections::BTreeMap<&str, Sha256> = text
-            .lines()
-            .filter_map(|line| line.split_once("  "))
-            .filter(|(_, name)| Format::of_file(name).is_some() && !name.contains(['/', '\\']))
-            .filter_map(|(hash, name)| Some((name, hash.parse().ok()?)))
-            .collect();
-        let is_ours = manifest::sums(listed.clone()) == text
-            && (manifest.is_some() || has_our_index(&root))
-            && released
-                .iter()
-                .all(|(name, sha256)| listed.get(name) == Some(sha256));
-        if !is_ours {
-            return;
-        }
-
-        self.adopt(SUMS_NAME, SUMS_NAME, Sha256::of(&text));
-        // The list has the user's own packages too.
-        for (name, sha256) in listed
-            .into_iter()
-            .filter(|(name, _)| metadata::is_made_by_us(&root.join(name)))
-        {
+        for (name, sha256) in own.manifest.hashes() {
             self.adopt(PACKAGES, name, sha256);
         }
     }
 
-    fn indexes(&mut self, home: &str) {
-        let root = self.folder.root().to_path_buf();
-        let names_in = |folder: &str| -> Vec<String> {
-            disk::children(&root.join(folder))
-                .iter()
-                .map(|child| disk::file_name(child))
-                .collect()
+    /// Adopts `SHA256SUMS`, and the packages of earlier releases that it lists.
+    fn adopt_sums(&mut self, manifest: Option<&Manifest>) {
+        let Some(text) = self.unclaimed_text(SUMS_NAME) else {
+            return;
+        };
+        let Some(listed) = packages_in_our_sums(&text) else {
+            return;
         };
 
-        let index = path::join(home, "simple");
-        self.text_file(&index, &format!("{index}/index.html"), |page| {
-            simple::is_our_page(page, None)
-        });
-        for project in names_in(&index) {
-            let page = format!("{index}/{project}/index.html");
-            self.text_file(&index, &page, |page| {
-                simple::is_our_page(page, Some(&project))
-            });
+        let belongs_here = match manifest {
+            Some(manifest) => manifest
+                .hashes()
+                .iter()
+                .all(|(name, sha256)| listed.get(name) == Some(sha256)),
+            None => has_our_index(self.root),
+        };
+        if !belongs_here {
+            return;
         }
 
-        let channel = path::join(home, "channel");
-        for subdir in names_in(&channel) {
-            self.subdir(&channel, &subdir);
+        self.adopt(SUMS_NAME, SUMS_NAME, Sha256::of(&text));
+        for (name, sha256) in listed {
+            // The list has the user's own packages too.
+            if metadata::is_made_by_us(&self.root.join(name)) {
+                self.adopt(PACKAGES, name, sha256);
+            }
         }
     }
 
-    /// Other indexers may write the same JSON, but do not compress it to the same bytes.
-    fn subdir(&mut self, channel: &str, subdir: &str) -> Option<()> {
-        let paths = FILE_NAMES.map(|name| format!("{channel}/{subdir}/{name}"));
-        if !self.is_open(&paths[0]) {
-            return None;
-        }
-        let found = [
-            read(&self.folder.root().join(&paths[0]))?,
-            read(&self.folder.root().join(&paths[1]))?,
-        ];
-        let listed = Repodata::parse(&found[0]).ok()?;
-        if FILE_NAMES
-            .iter()
-            .zip(&found)
-            .any(|(name, bytes)| listed.bytes(subdir, name).ok().as_ref() != Some(bytes))
-        {
-            return None;
-        }
+    fn adopt_indexes(&mut self, index_root: &str) {
+        self.adopt_simple_index(&path::join(index_root, "simple"));
 
-        for (path, bytes) in paths.iter().zip(found) {
-            self.adopt(channel, path, Sha256::of(bytes));
+        let channel = path::join(index_root, "channel");
+        for subdir in names_in(self.root.join(&channel)) {
+            self.adopt_subdir(&channel, &subdir);
         }
-        for (name, record) in listed
-            .records
-            .iter()
-            .filter(|(name, _)| !name.contains(['/', '\\']))
-        {
-            self.adopt(
-                channel,
-                &format!("{channel}/{subdir}/{name}"),
-                repodata::sha256_in(record)?,
-            );
+    }
+
+    fn adopt_simple_index(&mut self, index: &str) {
+        let root_page = format!("{index}/index.html");
+        self.adopt_text(index, &root_page, |text| simple::is_our_page(text, None));
+
+        for project in names_in(self.root.join(index)) {
+            let page = format!("{index}/{project}/index.html");
+            let is_ours = |text: &str| simple::is_our_page(text, Some(&project));
+            self.adopt_text(index, &page, is_ours);
         }
-        Some(())
+    }
+
+    fn adopt_subdir(&mut self, channel: &str, subdir: &str) {
+        let folder = format!("{channel}/{subdir}");
+        if !self.may_adopt(&format!("{folder}/{}", FILE_NAMES[0])) {
+            return;
+        }
+        let Some(own) = OwnRepodata::find(&self.root.join(&folder), subdir) else {
+            return;
+        };
+
+        for (name, sha256) in own.files {
+            self.adopt(channel, &format!("{folder}/{name}"), sha256);
+        }
+        for (name, record) in &own.repodata.records {
+            if !is_plain_name(name) {
+                continue;
+            }
+            let Some(sha256) = repodata::sha256_in(record) else {
+                return;
+            };
+            self.adopt(channel, &format!("{folder}/{name}"), sha256);
+        }
+    }
+}
+
+/// A subdir's repodata that is, byte for byte, what we write.
+///
+/// Other indexers may write the same JSON, but do not compress it to the same bytes.
+struct OwnRepodata {
+    repodata: Repodata,
+    /// The hash of each of its forms, by file name.
+    files: BTreeMap<&'static str, Sha256>,
+}
+
+impl OwnRepodata {
+    fn find(folder: &Path, subdir: &str) -> Option<Self> {
+        let [plain_name, compressed_name] = FILE_NAMES;
+        let plain = read(&folder.join(plain_name))?;
+        let compressed = read(&folder.join(compressed_name))?;
+        let repodata = Repodata::parse(&plain).ok()?;
+
+        let mut files = BTreeMap::new();
+        for (name, found) in [(plain_name, plain), (compressed_name, compressed)] {
+            if repodata.bytes(subdir, name).ok()? != found {
+                return None;
+            }
+            files.insert(name, Sha256::of(found));
+        }
+        Some(Self { repodata, files })
+    }
+}
+
+/// The packages that a `SHA256SUMS` lists, if it is byte for byte what we write for them.
+fn packages_in_our_sums(text: &str) -> Option<BTreeMap<&str, Sha256>> {
+    let packages: BTreeMap<&str, Sha256> = manifest::sums_entries(text)
+        .filter(|(name, _)| Format::of_file(name).is_some() && is_plain_name(name))
+        .filter_map(|(name, sha256)| Some((name, sha256?)))
+        .collect();
+
+    if manifest::sums(packages.clone()) == text {
+        Some(packages)
+    } else {
+        None
+    }
+}
+
+fn is_our_label_file(text: &str) -> bool {
+    regex!(r"^[a-z][a-z0-9.]*\n$").is_match(text)
+}
+
+fn is_plain_name(name: &str) -> bool {
+    !name.contains(['/', '\\'])
+}
+
+fn names_in(folder: PathBuf) -> Vec<String> {
+    disk::children(&folder)
+        .iter()
+        .map(|child| disk::file_name(child))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sums_of(names: &[&str]) -> String {
+        manifest::sums(names.iter().map(|name| (*name, Sha256::of(name))))
+    }
+
+    #[test]
+    fn our_sums_list_packages_alone_in_the_order_of_their_names() {
+        let ours = sums_of(&["a.whl", "b.conda"]);
+        assert_eq!(packages_in_our_sums(&ours).unwrap().len(), 2);
+
+        for names in [
+            ["b.conda", "a.whl"],
+            ["a.whl", "notes.txt"],
+            ["a.whl", "sub/b.whl"],
+        ] {
+            assert_eq!(packages_in_our_sums(&sums_of(&names)), None, "{names:?}");
+        }
     }
 }

@@ -3,127 +3,98 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::json;
-
-use super::install::{self, Home};
-use crate::base::disk;
+use super::front_page;
+use super::labels::{LABEL_FILE, subfolders_with_index};
 use crate::base::error::Result;
 use crate::base::list::distinct;
 use crate::base::owned::{Part, Wanted};
-use crate::base::text::fill;
 use crate::base::tree::path;
 use crate::format::wheel::simple::{self, Link};
-use crate::model::manifest::Manifest;
-use crate::service::github::{Web, labelled_tag};
+use crate::model::manifest::{Manifest, sort_newest_first};
+use crate::service::github::{Visibility, Web, labelled_tag};
 
-pub const FRONT_PAGE: &str = "index.html";
-const TEMPLATE: &str = include_str!("../../../templates/site.html");
+const NO_JEKYLL: &str = ".nojekyll";
 
 /// The site, for a folder that may hold an earlier one.
 pub fn parts(
     folder: &Path,
     web: &Web,
-    private: bool,
+    visibility: Visibility,
     mut manifests: Vec<Manifest>,
 ) -> Result<Vec<Part>> {
-    manifests.sort_by_key(|manifest| {
-        std::cmp::Reverse(manifest.release.version.parse::<pep440_rs::Version>().ok())
-    });
-    let earlier = disk::children(folder)
-        .into_iter()
-        .filter(|child| {
-            crate::format::output_folder::has_our_index(child)
-                && !child.join(super::folder::LABEL_FILE).exists()
-        })
-        .map(|child| disk::file_name(&child));
-    let labels = distinct(
-        manifests
-            .iter()
-            .flat_map(Manifest::labels)
-            .map(String::from),
-    );
-    let mut parts = Vec::new();
-    for label in distinct(labels.iter().cloned().chain(earlier))
-        .iter()
-        .map(|label| Some(label.as_str()))
-        .chain([None])
-    {
-        let mut links = BTreeMap::new();
-        for manifest in manifests.iter().rev() {
-            // A shared package is under the labels that its own release had, and always under the plain tag.
-            let tag = labelled_tag(
-                label.filter(|label| manifest.labels().contains(label)),
-                &manifest.release.tag,
-            );
-            for file in manifest.under(label).filter(|file| !file.format.is_conda()) {
-                links.insert(
-                    &file.file,
-                    Link {
-                        file: file.file.clone(),
-                        href: web.download(&tag, &file.file).into(),
-                        sha256: file.sha256,
-                        requires_python: file.requires_python.clone(),
-                    },
-                );
-            }
-        }
-        parts.push(simple::part(
-            &path::join(label.unwrap_or(""), "simple"),
-            links.into_values(),
-        ));
-    }
-    let mut releases = Vec::new();
-    for manifest in &manifests {
-        let files = manifest.files.iter().map(|file| {
-            let href = web
-                .download(
-                    &labelled_tag(file.label.as_deref(), &manifest.release.tag),
-                    &file.file,
-                )
-                .to_string();
-            json!({
-                "file": file.file,
-                "href": href,
-                "summary": file.summary.as_deref().unwrap_or(""),
-                "targets": file.targets.join(", "),
-                "gpus": file.gpus.join(", "),
-                "size": crate::base::report::bytes(file.size),
-            })
-        });
-        let installs = install::commands(manifest, Home::Release { web, private }, "conda")?;
-        releases.push(json!({
-            "version": manifest.release.version,
-            "prerelease": manifest.release.prerelease,
-            "files": files.collect::<Vec<_>>(),
-            "installs": installs,
-        }));
-    }
+    sort_newest_first(&mut manifests, |manifest| &manifest.release.version);
+    let labels = distinct(manifests.iter().flat_map(Manifest::labels));
 
-    let page = fill(
-        TEMPLATE,
-        json!({ "title": web.repository.to_string(), "labels": labels, "releases": releases }),
-    );
-    parts.push(Part::file(FRONT_PAGE, Wanted::bytes(page)));
+    // A label that has lost its last release gets an empty index, in place of dead links.
+    let earlier_labels = labels_of_earlier_site(folder);
+    let earlier_labels = earlier_labels.iter().map(String::as_str);
+
+    let mut parts = Vec::new();
+    for label in distinct(labels.iter().copied().chain(earlier_labels)) {
+        parts.push(simple_index(web, Some(label), &manifests));
+    }
+    parts.push(simple_index(web, None, &manifests));
+
+    let page = front_page::render(web, visibility, &labels, &manifests)?;
+    parts.push(Part::file(front_page::NAME, Wanted::bytes(page)));
+
     // Any content keeps Jekyll away, so the user's own will do.
-    if !folder.join(".nojekyll").exists() {
-        parts.push(Part::file(".nojekyll", Wanted::bytes("")));
+    if !folder.join(NO_JEKYLL).exists() {
+        parts.push(Part::file(NO_JEKYLL, Wanted::bytes("")));
     }
     Ok(parts)
 }
 
-/// Whether a page has the head that we write, and after it no line that we would not.
-pub fn is_our_front_page(text: &str) -> bool {
-    let head = |page: &str| {
-        let (head, _) = page.split_once("<body>\n")?;
-        Some(regex!("<title>.*</title>").replace(head, "").into_owned())
-    };
-    let body = regex!(
-        r#"(?x) <body>\n <h1>[^<]*</h1>\n <p>Indexes\ for\ .*</p>\n
-        (?: <p>Nothing\ is\ published\ yet\.</p>\n
-          | (?: <details(?:\ open)?>\n <summary>[^<]*</summary>\n
-                (?: <h3>Install\ on\ [^<]*</h3>\n | <pre>[^<]*</pre>\n )*
-                <table>\n (?: <tr>.*</tr>\n )* </table>\n </details>\n )+ )
-        </body>\n </html>\n \z"#
-    );
-    head(text) == head(&TEMPLATE.replace("\r\n", "\n")) && body.is_match(text)
+/// A site names its subfolders for labels. One with a label file is an output folder's instead.
+fn labels_of_earlier_site(folder: &Path) -> Vec<String> {
+    let mut names = subfolders_with_index(folder);
+    names.retain(|name| !folder.join(name).join(LABEL_FILE).exists());
+    names
+}
+
+/// A wheel that several releases hold is linked to in the newest of them.
+fn simple_index(web: &Web, label: Option<&str>, newest_first: &[Manifest]) -> Part {
+    let mut links = BTreeMap::new();
+    for manifest in newest_first.iter().rev() {
+        let tag = tag_with_files_of(label, manifest);
+
+        for wheel in manifest.under(label).filter(|file| !file.format.is_conda()) {
+            let link = Link {
+                file: wheel.file.clone(),
+                href: web.download(&tag, &wheel.file).into(),
+                sha256: wheel.sha256,
+                requires_python: wheel.requires_python.clone(),
+            };
+            links.insert(&wheel.file, link);
+        }
+    }
+
+    let folder = path::join(label.unwrap_or(""), "simple");
+    simple::part(&folder, links.into_values())
+}
+
+/// A shared package is under the labels that its own release had, and always under the plain tag.
+fn tag_with_files_of(label: Option<&str>, manifest: &Manifest) -> String {
+    let plain_tag = &manifest.release.tag;
+
+    match label {
+        Some(label) if manifest.labels().contains(&label) => labelled_tag(Some(label), plain_tag),
+        _ => plain_tag.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::manifest::samples::{machine, manifest};
+
+    #[test]
+    fn a_release_without_a_label_offers_its_shared_files_under_the_plain_tag() {
+        let mut manifest = manifest("1.0", Vec::new());
+        let machines = &mut manifest.release.machines;
+        machines.insert("gpu".into(), machine(Some("cu126")));
+
+        assert_eq!(tag_with_files_of(Some("cu126"), &manifest), "cu126-v1.0");
+        assert_eq!(tag_with_files_of(Some("cu130"), &manifest), "v1.0");
+    }
 }

@@ -1,0 +1,157 @@
+//! Questions that a manifest answers: labels, targets, hashes, and what is installed with what.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::stored::{Artifact, Manifest};
+use crate::base::digest::Sha256;
+use crate::base::list::distinct;
+use crate::model::name::name_in;
+
+impl Artifact {
+    /// Whether the indexes of a label, or the unlabelled ones, offer it.
+    pub fn is_under(&self, label: Option<&str>) -> bool {
+        self.shared || self.label.as_deref() == label
+    }
+
+    /// Whether an installer on this target may take it.
+    pub fn is_for(&self, target: &str) -> bool {
+        self.shared || self.targets.iter().any(|own| own == target)
+    }
+
+    /// Whether both are for pip, or both for conda.
+    pub fn has_same_installer(&self, other: &Artifact) -> bool {
+        self.format.is_conda() == other.format.is_conda()
+    }
+}
+
+impl Manifest {
+    /// The labels of its targets, in order.
+    pub fn labels(&self) -> Vec<&str> {
+        let machines = self.release.machines.values();
+        let labels: BTreeSet<&str> = machines
+            .filter_map(|machine| machine.label.as_deref())
+            .collect();
+
+        labels.into_iter().collect()
+    }
+
+    /// The files that the indexes of a label, or the unlabelled ones, offer.
+    pub fn under<'a>(
+        &'a self,
+        label: Option<&'a str>,
+    ) -> impl Iterator<Item = &'a Artifact> + Clone {
+        self.files.iter().filter(move |file| file.is_under(label))
+    }
+
+    /// The targets that the recipe names, and whose packages are not all here.
+    pub fn missing_targets(&self) -> Vec<&String> {
+        let wanted = self.release.wanted_targets.iter();
+
+        wanted
+            .filter(|target| !self.release.targets.contains(target))
+            .collect()
+    }
+
+    /// By file name.
+    pub fn hashes(&self) -> BTreeMap<&str, Sha256> {
+        self.files
+            .iter()
+            .map(|file| (file.file.as_str(), file.sha256))
+            .collect()
+    }
+
+    /// A file and the siblings that an installer would take with it for a target.
+    pub fn closure<'a>(
+        &'a self,
+        first: &'a Artifact,
+        target: &str,
+        python: Option<&str>,
+    ) -> Vec<&'a Artifact> {
+        let mut closure = vec![first];
+        let mut seen = BTreeSet::from([name_in(&first.name)]);
+        let mut next = 0;
+
+        while let Some(&file) = closure.get(next) {
+            for requirement in &file.depends {
+                let name = name_in(requirement);
+                if seen.contains(&name) {
+                    continue;
+                }
+
+                closure.extend(self.best_file_of(&name, first, target, python));
+                seen.insert(name);
+            }
+            next += 1;
+        }
+        closure
+    }
+
+    /// The file of a package that fits best beside another: for its Python, and then in its format.
+    fn best_file_of(
+        &self,
+        name: &str,
+        beside: &Artifact,
+        target: &str,
+        python: Option<&str>,
+    ) -> Option<&Artifact> {
+        self.files
+            .iter()
+            .filter(|file| file.has_same_installer(beside) && file.is_for(target))
+            .filter(|file| name_in(&file.name) == name)
+            .max_by_key(|file| {
+                let has_python = file.python.as_deref() == python;
+                let has_format = file.format == beside.format;
+                (has_python, has_format)
+            })
+    }
+}
+
+/// What these files require that is none of them, no virtual package and not part of an extra.
+pub fn third_party<'a>(files: &[&'a Artifact]) -> Vec<&'a String> {
+    let own_names: BTreeSet<String> = files.iter().map(|file| name_in(&file.name)).collect();
+    let is_third_party = |requirement: &&String| {
+        let is_virtual = requirement.starts_with("__");
+        let is_optional = requirement.contains("extra ==");
+        !is_virtual && !is_optional && !own_names.contains(&name_in(requirement))
+    };
+
+    let requirements = files.iter().flat_map(|file| &file.depends);
+    distinct(requirements.filter(is_third_party))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::manifest::samples::{TARGET, conda_package, manifest, needing, wheel};
+
+    #[test]
+    fn a_closure_follows_requirements_once_and_stays_with_one_installer() {
+        let app = needing(needing(wheel("app", "1"), "Lib==1"), "numpy");
+        let lib = needing(wheel("lib", "1"), "app");
+        let manifest = manifest("1", vec![app, lib, conda_package("lib", "1")]);
+
+        let closure = manifest.closure(&manifest.files[0], TARGET, None);
+
+        let files: Vec<&str> = closure.iter().map(|file| file.file.as_str()).collect();
+        assert_eq!(files, ["app-1-py3-none-any.whl", "lib-1-py3-none-any.whl"]);
+    }
+
+    #[test]
+    fn siblings_extras_and_virtual_packages_are_not_third_party() {
+        let mut app = wheel("app", "1");
+        app.depends = ["lib==1", "numpy>=2", "__glibc", "tqdm; extra == 'bar'"]
+            .map(String::from)
+            .into();
+
+        assert_eq!(third_party(&[&app, &wheel("lib", "1")]), ["numpy>=2"]);
+    }
+
+    #[test]
+    fn a_shared_file_is_under_every_label() {
+        let mut file = wheel("foo", "1");
+        assert!(file.is_under(None) && !file.is_under(Some("cu126")));
+
+        file.shared = true;
+        assert!(file.is_under(Some("cu126")));
+    }
+}

@@ -1,0 +1,10 @@
+//! The pip and conda commands that install a release.
+
+mod conda;
+mod instructions;
+mod offer;
+mod pip;
+
+pub use conda::{USUAL_CONDA_CLIENT, local_conda_client};
+pub use instructions::{Install, commands, notes};
+pub use offer::Home;

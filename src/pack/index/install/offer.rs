@@ -1,0 +1,108 @@
+//! The packages that a release offers one installer on one target, and where they are.
+
+use std::path::Path;
+
+use crate::base::error::Result;
+use crate::base::list::distinct;
+use crate::base::net;
+use crate::base::text::shell_line;
+use crate::model::manifest::{Artifact, Release};
+use crate::service::github::{Visibility, Web, labelled_tag};
+
+/// The folder that the printed `l4trelease download` writes to.
+pub const DOWNLOAD_FOLDER: &str = "packages";
+
+/// Where a release is installed from.
+#[derive(Clone, Copy)]
+pub enum Home<'a> {
+    Folder(&'a Path),
+    Release {
+        web: &'a Web,
+        visibility: Visibility,
+    },
+}
+
+pub struct Offer<'a> {
+    pub release: &'a Release,
+    pub home: Home<'a>,
+    pub target: &'a str,
+    pub label: Option<&'a str>,
+    pub files: Vec<&'a Artifact>,
+}
+
+impl Offer<'_> {
+    /// The tag of the release that holds the files.
+    pub fn tag(&self) -> String {
+        labelled_tag(self.label, &self.release.tag)
+    }
+
+    /// `NAME==VERSION` for every package.
+    pub fn all_pins(&self) -> Vec<String> {
+        distinct(self.files.iter().copied().map(pin))
+    }
+
+    /// `NAME==VERSION` for the packages that no other brings along.
+    pub fn top_level_pins(&self) -> Vec<String> {
+        let files = self.files.iter().copied();
+        distinct(files.filter(|file| !self.is_brought_along(file)).map(pin))
+    }
+
+    /// Of two packages that require each other, neither counts as brought along.
+    fn is_brought_along(&self, file: &Artifact) -> bool {
+        self.files.iter().any(|other| {
+            other.siblings.contains(&file.name) && !file.siblings.contains(&other.name)
+        })
+    }
+
+    /// The `file:` address of this target's `simple` or `channel` in an output folder.
+    pub fn local_index(&self, out: &Path, index: &str) -> Result<String> {
+        let path = match self.label {
+            Some(_) => out.join(self.target).join(index),
+            None => out.join(index),
+        };
+
+        Ok(net::file_url(&path)?.into())
+    }
+
+    /// A private repository's files need a token, which neither pip nor conda sends.
+    pub fn download_command(&self, web: &Web, format: &str) -> String {
+        let source = format!("{}@{}", web.repository, self.release.tag);
+
+        ShellLine::starting("l4trelease download")
+            .args(self.all_pins())
+            .args(["--no-deps", "--format", format])
+            .args(["--from", &source])
+            .args(["--target", self.target])
+            .args(["--out", DOWNLOAD_FOLDER])
+            .finish()
+    }
+}
+
+fn pin(file: &Artifact) -> String {
+    format!("{}=={}", file.name, file.version)
+}
+
+/// A command for the user to paste into a shell.
+pub struct ShellLine {
+    start: String,
+    arguments: Vec<String>,
+}
+
+impl ShellLine {
+    /// `start` is printed as it is, and the arguments are quoted.
+    pub fn starting(start: impl Into<String>) -> Self {
+        Self {
+            start: start.into(),
+            arguments: Vec::new(),
+        }
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn finish(self) -> String {
+        format!("{} {}", self.start, shell_line(self.arguments))
+    }
+}

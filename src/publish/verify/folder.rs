@@ -1,0 +1,158 @@
+//! Reads an output folder, and names all that differs from its manifest.
+
+use std::path::Path;
+
+use super::listing::Listing;
+use crate::base::digest::Sha256;
+use crate::base::disk::{self, Stamp};
+use crate::base::error::{Problem, Result};
+use crate::base::list::distinct;
+use crate::base::net::Address;
+use crate::base::parallel;
+use crate::format::conda::repodata::FILE_NAMES;
+use crate::model::manifest::{Artifact, Manifest, SUMS_NAME};
+use crate::model::name::normal_name;
+use crate::pack::index::labels::index_roots;
+use crate::publish::pins::unmet_pins;
+use crate::service::catalog;
+
+/// Reads every file of a folder's manifest, and names those that are not what it says.
+pub fn files(folder: &Path, manifest: &Manifest, threads: usize) -> Result<()> {
+    let problems = parallel::map(threads, &manifest.files, |file| {
+        Ok(check_file(&folder.join(&file.file), file.sha256).err())
+    })?;
+
+    Problem::all(problems.into_iter().flatten())
+}
+
+fn check_file(path: &Path, sha256: Sha256) -> Result<()> {
+    let shown = path.display();
+    let problem = match Sha256::of_file(path) {
+        Ok(found) if found == sha256 => return Ok(()),
+        Ok(_) => problem!("{shown} does not have the hash that its manifest gives"),
+        Err(_) => problem!("{shown} is missing"),
+    };
+
+    Err(problem.help("copy the folder again, or build it again"))
+}
+
+/// Checks a folder's files, pins and indexes. Returns its manifest.
+pub fn folder(folder: &Path, threads: usize) -> Result<Manifest> {
+    let manifest = Manifest::load(folder)?;
+
+    let mut check = FolderCheck::default();
+    check
+        .problems
+        .extend(files(folder, &manifest, threads).err());
+    check
+        .problems
+        .extend(unmet_pins(std::slice::from_ref(&manifest)));
+    check.sums(folder, &manifest);
+
+    for root in index_roots(folder, &manifest) {
+        let offered = manifest.under(root.label.as_deref());
+        let (conda_packages, wheels): (Vec<_>, Vec<_>) =
+            offered.partition(|file| file.format.is_conda());
+
+        let root = folder.join(&root.folder);
+        check.simple_index(&root.join("simple"), &wheels)?;
+        check.channel(&root.join("channel"), &conda_packages);
+    }
+
+    Problem::all(check.problems)?;
+    Ok(manifest)
+}
+
+#[derive(Default)]
+struct FolderCheck {
+    hashes: FileHashes,
+    problems: Vec<Problem>,
+}
+
+impl FolderCheck {
+    fn sums(&mut self, folder: &Path, manifest: &Manifest) {
+        let listing = Listing::of_sums(&read_or_empty(&folder.join(SUMS_NAME)));
+        let wanted: Vec<&Artifact> = manifest.files.iter().collect();
+
+        let exists = |name: &str, sha256| self.hashes.has(&folder.join(name), sha256);
+        let problems = listing.problems(SUMS_NAME, &wanted, exists);
+        self.problems.extend(problems);
+    }
+
+    fn simple_index(&mut self, index: &Path, wheels: &[&Artifact]) -> Result<()> {
+        for project in distinct(wheels.iter().map(|wheel| normal_name(&wheel.name))) {
+            let mut wanted = wheels.to_vec();
+            wanted.retain(|wheel| normal_name(&wheel.name) == project);
+
+            self.project_page(&index.join(&project).join("index.html"), &wanted)?;
+        }
+        Ok(())
+    }
+
+    fn project_page(&mut self, path: &Path, wanted: &[&Artifact]) -> Result<()> {
+        let links = match Address::of_path(path)?.page()? {
+            Some(page) => catalog::links(&page)?,
+            None => Vec::new(),
+        };
+        let listing: Listing = links
+            .iter()
+            .map(|link| (link.file.clone(), link.sha256))
+            .collect();
+
+        let exists = |name: &str, sha256| {
+            links
+                .iter()
+                .filter(|link| link.file == name)
+                .filter_map(|link| link.address.local_path())
+                .any(|linked| self.hashes.has(&linked, sha256))
+        };
+        let problems = listing.problems(&disk::text(path), wanted, exists);
+        self.problems.extend(problems);
+        Ok(())
+    }
+
+    fn channel(&mut self, channel: &Path, packages: &[&Artifact]) {
+        for subdir in distinct(packages.iter().map(|package| &package.platform)) {
+            let mut wanted = packages.to_vec();
+            wanted.retain(|package| package.platform == *subdir);
+
+            self.subdir(&channel.join(subdir), &wanted);
+        }
+    }
+
+    fn subdir(&mut self, folder: &Path, wanted: &[&Artifact]) {
+        for name in FILE_NAMES {
+            let index = folder.join(name);
+            let listing = Listing::of_repodata(&read_or_empty(&index));
+
+            let exists = |name: &str, sha256| self.hashes.has(&folder.join(name), sha256);
+            let problems = listing.problems(&disk::text(&index), wanted, exists);
+            self.problems.extend(problems);
+        }
+    }
+}
+
+/// A missing index lists nothing, and is told by the files that it lacks.
+fn read_or_empty(path: &Path) -> Vec<u8> {
+    std::fs::read(path).unwrap_or_default()
+}
+
+/// The files that have been read, so that hard links to one file are read once.
+#[derive(Default)]
+struct FileHashes(Vec<(Stamp, Option<Sha256>)>);
+
+impl FileHashes {
+    /// Whether a file is there with this hash.
+    fn has(&mut self, path: &Path, sha256: Option<Sha256>) -> bool {
+        let Ok(stamp) = Stamp::of_file(path) else {
+            return false;
+        };
+        if let Some((_, found)) = self.0.iter().find(|(known, _)| *known == stamp) {
+            return *found == sha256;
+        }
+
+        let found = Sha256::of_file(path).ok();
+        self.0.push((stamp, found));
+        found == sha256
+    }
+}
