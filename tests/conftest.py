@@ -1,3 +1,5 @@
+"""The environment that every test runs in, and the fixtures that most of them use."""
+
 import os
 
 import pytest
@@ -7,34 +9,43 @@ pytest.register_assert_rewrite("support")
 from stand_in import GitHub  # noqa: E402
 from support import PROGRAM, TOOLS, Project  # noqa: E402
 
-for name in list(os.environ):
-    if name.startswith(("GITHUB_", "GH_", "L4TRELEASE_")) or name in (
-        "SOURCE_DATE_EPOCH",
-        "CC",
-        "CXX",
-        "LD_LIBRARY_PATH",
-    ):
-        del os.environ[name]
+CLOSED_PORT = "http://127.0.0.1:1"
+
+
+def drop_variables_that_steer_a_run():
+    prefixes = ("GITHUB_", "GH_", "L4TRELEASE_")
+    names = ("SOURCE_DATE_EPOCH", "CC", "CXX", "LD_LIBRARY_PATH")
+
+    for name in list(os.environ):
+        if name.startswith(prefixes) or name in names:
+            del os.environ[name]
+
+
+drop_variables_that_steer_a_run()
 os.environ.update(
     PATH=f"{PROGRAM.parent}:{os.environ['PATH']}",
     CUDA_HOME=str(TOOLS / "cuda"),
     # No test can reach the real GitHub: without a stand-in, its addresses are a closed port here.
-    GITHUB_API_URL="http://127.0.0.1:1",
-    GITHUB_SERVER_URL="http://127.0.0.1:1",
+    GITHUB_API_URL=CLOSED_PORT,
+    GITHUB_SERVER_URL=CLOSED_PORT,
     L4TRELEASE_RETRY_DELAY="0.002",
     MAMBA_REGISTER_ENVS="false",
-    **{f"GIT_{who}_{what}": "tests@example.invalid" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
+    GIT_AUTHOR_NAME="tests@example.invalid",
+    GIT_AUTHOR_EMAIL="tests@example.invalid",
+    GIT_COMMITTER_NAME="tests@example.invalid",
+    GIT_COMMITTER_EMAIL="tests@example.invalid",
 )
 
 
 @pytest.fixture
 def project(tmp_path):
+    """An empty project, with a cache of its own."""
     return Project(tmp_path / "project")
 
 
 @pytest.fixture
 def libfoo(project):
-    """A staged library with a header and a tool, and the smallest recipe."""
+    """A staged library with a header and a tool, and the smallest recipe. The tool, `foo-info`, prints 42."""
     project.library("stage/lib", "foo")
     project.write("stage/include/foo.h", "int foo(void);\n")
     project.tool("stage/bin/foo-info", "foo", f"-Lstage/lib -lfoo -Wl,-rpath,{project.dir}/stage/lib")
@@ -44,6 +55,7 @@ def libfoo(project):
 
 @pytest.fixture
 def github(project):
+    """A stand-in for GitHub that the project talks to. A request that breaks GitHub's rules fails the test."""
     with GitHub() as server:
         project.env.update(server.env)
         yield server

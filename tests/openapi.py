@@ -8,6 +8,8 @@ import jsonschema
 
 from support import TOOLS
 
+PATHS_WE_USE = re.compile(r"/repos/{owner}/{repo}($|/releases|/git/)")
+
 
 @functools.cache
 def description():
@@ -15,72 +17,108 @@ def description():
 
 
 def resolved(node):
+    """Follows `$ref` to the node that it names."""
     while "$ref" in node:
-        node = functools.reduce(dict.get, node["$ref"].split("/")[1:], description())
+        keys = node["$ref"].split("/")[1:]
+        node = description()
+        for key in keys:
+            node = node[key]
     return node
 
 
-def plain(node):
-    """OpenAPI 3.0's schema as JSON Schema."""
+def as_json_schema(node):
+    """OpenAPI 3.0 says `nullable` where JSON Schema has the type `null`."""
     if isinstance(node, list):
-        return [plain(item) for item in node]
+        return [as_json_schema(item) for item in node]
     if not isinstance(node, dict):
         return node
-    schema = {key: plain(value) for key, value in resolved(node).items() if key != "example"}
-    return {"anyOf": [schema, {"type": "null"}]} if schema.get("nullable") is True else schema
+
+    schema = {key: as_json_schema(value) for key, value in resolved(node).items() if key != "example"}
+    if schema.get("nullable") is True:
+        return {"anyOf": [schema, {"type": "null"}]}
+    return schema
+
+
+def smallest_value(schema):
+    schema = resolved(schema)
+    if schema.get("nullable"):
+        return None
+    if "enum" in schema:
+        return schema["enum"][0]
+    if schema["type"] == "object":
+        return {key: smallest_value(schema["properties"][key]) for key in schema.get("required", [])}
+
+    text = "2020-01-01T00:00:00Z" if schema.get("format") == "date-time" else ""
+    return {"string": text, "integer": 0, "boolean": False, "array": []}[schema["type"]]
 
 
 @functools.cache
 def skeleton(name):
-    """The least that a schema asks for."""
+    """The least that the named schema asks for."""
+    return smallest_value(description()["components"]["schemas"][name])
 
-    def least(schema):
-        schema = resolved(schema)
-        if schema.get("nullable") or "enum" in schema:
-            return None if schema.get("nullable") else schema["enum"][0]
-        if schema["type"] == "object":
-            return {key: least(schema["properties"][key]) for key in schema.get("required", [])}
-        text = "2020-01-01T00:00:00Z" if schema.get("format") == "date-time" else ""
-        return {"string": text, "integer": 0, "boolean": False, "array": []}[schema["type"]]
 
-    return least(description()["components"]["schemas"][name])
+def pattern_of(route):
+    pattern = route.replace("{ref}", ".+")
+    pattern = re.sub(r"{\w+_id}", r"\\d+", pattern)
+    pattern = re.sub(r"{\w+}", "[^/]+", pattern)
+    return re.compile(pattern)
 
 
 @functools.cache
 def routes():
-    paths = [path for path in description()["paths"] if re.match(r"/repos/{owner}/{repo}($|/releases|/git/)", path)]
-    pattern = lambda path: re.sub(r"{\w+}", "[^/]+", re.sub(r"{\w+_id}", r"\\d+", path.replace("{ref}", ".+")))
-    return [(re.compile(pattern(path)), path) for path in paths]
+    return {route: pattern_of(route) for route in description()["paths"] if PATHS_WE_USE.match(route)}
+
+
+def find_route(method, path):
+    for route, pattern in routes().items():
+        if pattern.fullmatch(path) and method in description()["paths"][route]:
+            return route
+    return None
+
+
+def validator_of(message):
+    """Checks the JSON body of a request or a response. `None` if the description gives it none."""
+    schema = message.get("content", {}).get("application/json", {}).get("schema")
+    if not schema:
+        return None
+    return jsonschema.Draft4Validator(as_json_schema(schema))
 
 
 @functools.cache
-def validator(path, method, status):
-    operation = description()["paths"][path][method]
-    part = operation.get("requestBody", {}) if status is None else resolved(operation["responses"].get(str(status), {}))
-    schema = part.get("content", {}).get("application/json", {}).get("schema")
-    return schema and jsonschema.Draft4Validator(plain(schema))
+def request_validator(route, method):
+    operation = description()["paths"][route][method]
+    return validator_of(operation.get("requestBody", {}))
+
+
+@functools.cache
+def reply_validator(route, method, status):
+    operation = description()["paths"][route][method]
+    return validator_of(resolved(operation["responses"].get(str(status), {})))
 
 
 def violations(method, path, query, request, status, reply):
+    """Each way in which a request or its reply departs from the description."""
     method = method.lower()
-    found = [
-        known for pattern, known in routes() if pattern.fullmatch(path) and method in description()["paths"][known]
-    ]
-    if not found:
+    route = find_route(method, path)
+    if route is None:
         return [f"{method} {path} is no operation"]
-    operation = description()["paths"][found[0]][method]
-    allowed = {resolved(parameter)["name"] for parameter in operation.get("parameters", [])}
-    problems = [f"{path} takes no {name}" for name in query if name not in allowed]
+    operation = description()["paths"][route][method]
+
+    parameters = {resolved(parameter)["name"] for parameter in operation.get("parameters", [])}
+    problems = [f"{path} takes no {name}" for name in query if name not in parameters]
+
     if isinstance(request, dict):
-        check = validator(found[0], method, None)
-        problems += [error.message for error in check.iter_errors(request)]
-        problems += [f"{path} takes no {key}" for key in request if key not in check.schema["properties"]]
+        validator = request_validator(route, method)
+        problems += [error.message for error in validator.iter_errors(request)]
+        problems += [f"{path} takes no {key}" for key in request if key not in validator.schema["properties"]]
+
     if status < 300 and str(status) not in operation["responses"]:
         problems.append(f"{method} {path} never answers {status}")
-    check = validator(found[0], method, status)
-    # The service leaves assets in the state `starter`, which its description lacks.
-    return problems + [
-        error.message
-        for error in (check.iter_errors(reply) if check and reply else [])
-        if "starter" not in error.message
-    ]
+
+    validator = reply_validator(route, method, status)
+    if validator and reply:
+        # The service leaves assets in the state `starter`, which its description lacks.
+        problems += [error.message for error in validator.iter_errors(reply) if "starter" not in error.message]
+
+    return problems

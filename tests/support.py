@@ -1,4 +1,4 @@
-"""What the tests share: a project to run l4trelease in, and other people's programs to judge the result."""
+"""What the tests share: a project to run l4trelease in, inputs to give it, and ways to read what it writes."""
 
 import contextlib
 import functools
@@ -8,9 +8,11 @@ import http.server
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
+import textwrap
 import threading
 import time
 import zipfile
@@ -25,49 +27,119 @@ QEMU = "qemu-aarch64 -L /usr/aarch64-linux-gnu"
 SITE = f"lib/python3.{sys.version_info.minor}/site-packages"
 
 
+def block(text):
+    """Takes the margin off an indented multi-line string. Any other text is left as it is."""
+    if text.startswith("\n "):
+        return textwrap.dedent(text[1:])
+    return text
+
+
 def sh(command, cwd=None, status=0, **env):
-    """Runs a shell line, checks its status, and returns its stdout. Without success, stderr is added."""
+    """Runs a shell script, which stops at its first failure, and checks its exit status. `None` means any failure.
+
+    Returns the stripped stdout of a success, or the stdout and stderr of a failure.
+    """
     done = subprocess.run(
         ["bash", "-eo", "pipefail", "-c", command],
         cwd=cwd,
-        env=os.environ | {k: str(v) for k, v in env.items()},
+        env=os.environ | {name: str(value) for name, value in env.items()},
         capture_output=True,
         text=True,
         errors="replace",
     )
-    assert done.returncode == status or (status is None and done.returncode), f"{command}\n{done.stdout}\n{done.stderr}"
-    return done.stdout.strip() if status == 0 else done.stdout + done.stderr
+
+    is_expected = done.returncode != 0 if status is None else done.returncode == status
+    assert is_expected, f"{command}\n{done.stdout}\n{done.stderr}"
+
+    if status == 0:
+        return done.stdout.strip()
+    return done.stdout + done.stderr
 
 
 class Project:
+    """A folder to run l4trelease in. Paths are relative to it, and text may be an indented `block`."""
+
     def __init__(self, folder):
         self.dir = Path(folder)
         self.dir.mkdir(parents=True, exist_ok=True)
         self.dist = self.dir / "dist"
         self.env = {"L4TRELEASE_CACHE": str(self.dir.parent / "cache")}
 
+    # Writing inputs
+
     def write(self, name, content="", mode=None):
         path = self.dir / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        path.write_bytes(content if isinstance(content, bytes) else block(content).encode())
         if mode:
             path.chmod(mode)
         return path
 
+    def script(self, name, body):
+        """Writes an executable shell script."""
+        return self.write(name, f"#!/bin/sh\n{block(body)}", 0o755)
+
     def link(self, name, target):
-        (self.dir / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.dir / name).symlink_to(target)
+        path = self.dir / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(target)
+
+    def copy_example(self, name):
+        shutil.copytree(ROOT / "examples" / name, self.dir, dirs_exist_ok=True)
 
     def recipe(self, packages='[package.foo]\nsource = "stage"', version="1.0", release=""):
-        self.write("l4trelease.toml", f'[release]\nversion = "{version}"\n{release}\n{packages}\n')
+        """Writes the recipe. `release` holds more keys of `[release]`."""
+        self.write("l4trelease.toml", f'[release]\nversion = "{version}"\n{block(release)}\n{block(packages)}\n')
 
     def one(self, keys="", **more):
-        self.recipe(f'[package.foo]\nsource = "stage"\n{keys}', **more)
+        """Writes a recipe whose package `foo` packs the folder `stage`. `keys` go on from there."""
+        self.recipe(f'[package.foo]\nsource = "stage"\n{block(keys)}', **more)
+
+    def cc(self, out, code, flags="", compiler="gcc"):
+        path = self.dir / out
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+        source = self.write("scratch.cpp" if "++" in compiler else "scratch.c", code)
+        self.sh(f"{compiler} {source.name} -o '{out}' {flags}")
+        source.unlink()
+        return path
+
+    def library(self, folder, name, code=None, flags="", compiler="gcc"):
+        """Compiles libNAME.so.1.2.3 and makes its two links. By default it has one function, NAME, which returns 42."""
+        library = f"lib{name}.so"
+        code = code or f"int {name}(void) {{ return 42; }}"
+        self.cc(f"{folder}/{library}.1.2.3", code, f"-shared -fPIC -Wl,-soname,{library}.1 {flags}", compiler)
+
+        for link, target in ((f"{library}.1", f"{library}.1.2.3"), (library, f"{library}.1")):
+            (self.dir / folder / link).unlink(missing_ok=True)
+            self.link(f"{folder}/{link}", target)
+
+    def tool(self, out, calls, flags, compiler="gcc"):
+        """Compiles a program that prints what the function `calls` returns."""
+        code = f"""
+            #include <stdio.h>
+            int {calls}(void);
+            int main(void) {{ printf("%d\\n", {calls}()); }}
+        """
+        self.cc(out, code, flags, compiler)
+
+    def commit(self, date="2023-12-12T01:30:00Z"):
+        """Commits everything but the output folders, and returns the commit's hash."""
+        self.write(".gitignore", "dist*\n")
+        self.sh(
+            "git init -q -b main && git add -A && git commit -q --allow-empty -m change",
+            GIT_COMMITTER_DATE=date,
+            GIT_AUTHOR_DATE=date,
+        )
+        return self.sh("git rev-parse HEAD")
+
+    # Running
 
     def sh(self, command, status=0, **env):
         return sh(command, self.dir, status, **self.env | env)
 
     def start(self, *arguments, **env):
+        """Starts l4trelease, and does not wait for it."""
         return subprocess.Popen(
             [PROGRAM, *map(str, arguments)],
             cwd=self.dir,
@@ -78,113 +150,100 @@ class Project:
         )
 
     def run(self, *arguments, status=0, **env):
-        """Returns all that l4trelease printed."""
+        """Runs l4trelease, checks its exit status, and returns all that it printed. `out` and `err` keep the parts."""
         process = self.start(*arguments, **env)
         self.out, self.err = process.communicate(timeout=3000)
-        assert process.returncode == status and "panicked" not in self.err, (
-            f"{process.returncode}\n{self.out}\n{self.err}"
-        )
+
+        report = f"{process.returncode}\n{self.out}\n{self.err}"
+        assert process.returncode == status, report
+        assert "panicked" not in self.err, report
         return self.out + self.err
 
     def json(self, *arguments, **more):
         self.run(*arguments, "--json", **more)
         return json.loads(self.out)
 
-    def cc(self, out, code, flags="", compiler="gcc"):
-        (self.dir / out).parent.mkdir(parents=True, exist_ok=True)
-        source = self.write("scratch.cpp" if "++" in compiler else "scratch.c", code)
-        self.sh(f"{compiler} {source.name} -o '{out}' {flags}")
-        source.unlink()
-        return self.dir / out
+    def path_with(self, folder):
+        """A value for PATH that finds the programs in this folder first."""
+        return f"{self.dir / folder}:{os.environ['PATH']}"
 
-    def library(self, folder, name, code=None, flags="", compiler="gcc"):
-        """libNAME.so.1.2.3 with its two links."""
-        self.cc(
-            f"{folder}/lib{name}.so.1.2.3",
-            code or f"int {name}(void) {{ return 42; }}",
-            f"-shared -fPIC -Wl,-soname,lib{name}.so.1 {flags}",
-            compiler,
-        )
-        for link, target in ((".so.1", ".so.1.2.3"), (".so", ".so.1")):
-            (self.dir / f"{folder}/lib{name}{link}").unlink(missing_ok=True)
-            self.link(f"{folder}/lib{name}{link}", f"lib{name}{target}")
+    # Reading results
 
-    def tool(self, out, calls, flags, compiler="gcc"):
-        self.cc(
-            out,
-            f'#include <stdio.h>\nint {calls}(void);\nint main(void) {{ printf("%d\\n", {calls}()); }}',
-            flags,
-            compiler,
-        )
+    @property
+    def cache(self):
+        return Path(self.env["L4TRELEASE_CACHE"])
 
-    def commit(self, date="2023-12-12T01:30:00Z"):
-        self.write(".gitignore", "dist*\n")
-        self.sh(
-            "git init -q -b main && git add -A && git commit -q --allow-empty -m change",
-            GIT_COMMITTER_DATE=date,
-            GIT_AUTHOR_DATE=date,
-        )
-        return self.sh("git rev-parse HEAD")
+    def read(self, name):
+        return (self.dir / name).read_text()
+
+    def manifest(self, folder="dist"):
+        return json.loads(self.read(f"{folder}/manifest.json"))
 
     def file(self, pattern, folder=None):
+        """The one file that matches, by default in `dist`."""
         (found,) = (self.dir / (folder or "dist")).glob(pattern)
         return found
 
     def packages(self, folder="dist"):
+        """The bytes of each package in a folder, by file name."""
         return {
             path.name: path.read_bytes()
             for path in (self.dir / folder).iterdir()
             if path.name.endswith((".whl", ".conda", ".bz2"))
         }
 
+    def auditwheel(self, wheel):
+        """What auditwheel says of a wheel, on one line."""
+        return " ".join(self.sh(f"auditwheel show {wheel}").split())
+
+    # Installing
+
     def venv(self, name="venv"):
         self.sh(f"uv venv -q --python {sys.executable} '{name}'")
         return self.dir / name
 
     def pip(self, specs, name="venv", index="dist/simple"):
-        """A new environment with these packages from an index."""
+        """A new virtual environment with these packages from an index."""
         venv = self.venv(name)
         self.sh(f"pip --python '{name}/bin/python' install -q --index-url {(self.dir / index).as_uri()} {specs}")
         return venv
 
     def conda(self, specs, name="env", channel="dist/channel", flags="", **env):
+        """A new conda environment with these packages from a channel."""
+        prefix = self.dir / name
+        channel_url = (self.dir / channel).as_uri()
         if "conda-forge" not in flags:
             env["CONDA_PKGS_DIRS"] = self.dir / f"{name}-packages"
-        self.sh(
-            f"micromamba create -qy -p '{self.dir / name}' --override-channels -c {(self.dir / channel).as_uri()} {flags} {specs}",
-            **env,
-        )
-        return self.dir / name
+
+        self.sh(f"micromamba create -qy -p '{prefix}' --override-channels -c {channel_url} {flags} {specs}", **env)
+        return prefix
 
     def as_printed(self, install, name="printed"):
-        """Runs the commands of one `install` entry as they are, in new environments."""
-        venv, env = self.dir / f"{name}-venv", self.dir / f"{name}-env"
+        """Runs the commands of one `install` entry as they are. Returns the new pip and conda environments."""
+        venv = self.dir / f"{name}-venv"
         if install["pip"]:
             self.sh(f"uv venv -q --python {sys.executable} {venv}; {install['pip']}", PIP_PYTHON=venv / "bin/python")
+
+        env = self.dir / f"{name}-env"
         if install["conda"]:
             self.sh(
                 f'micromamba create -qy -p {env}; conda() {{ micromamba "$@"; }}; {install["conda"]}',
                 CONDA_PREFIX=env,
                 CONDA_PKGS_DIRS=self.dir / f"{name}-packages",
             )
+
         return venv, env
 
 
-def snapshot(folder):
-    """Every file and link below a folder, with its content."""
-    found = {}
-    for path in Path(folder).rglob("*"):
-        if path.is_symlink():
-            found[str(path.relative_to(folder))] = f"-> {os.readlink(path)}"
-        elif path.is_file():
-            found[str(path.relative_to(folder))] = path.read_bytes()
-    return found
+# Processes
 
 
 def wait_until(condition, process=None):
+    """Fails after two minutes, or as soon as `process` ends."""
     deadline = time.monotonic() + 120
     while not condition():
-        assert time.monotonic() < deadline and (process is None or process.poll() is None)
+        assert time.monotonic() < deadline
+        assert process is None or process.poll() is None
         time.sleep(0.005)
 
 
@@ -195,7 +254,39 @@ def is_alive(pid):
         return False
 
 
+def exit_statuses(processes):
+    """Waits for each process to end."""
+    for process in processes:
+        process.communicate()
+    return [process.returncode for process in processes]
+
+
+# Reading folders and packages
+
+
+def statuses(result):
+    """The outcomes that the install tests have in a `--json` result or a manifest, as a set."""
+    return {file["test"]["status"] for file in result["files"]}
+
+
+def sha256(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def snapshot(folder):
+    """Every file and link below a folder, with its content."""
+    found = {}
+    for path in Path(folder).rglob("*"):
+        name = str(path.relative_to(folder))
+        if path.is_symlink():
+            found[name] = f"-> {os.readlink(path)}"
+        elif path.is_file():
+            found[name] = path.read_bytes()
+    return found
+
+
 def in_wheel(wheel, ending):
+    """The bytes of the one member whose name ends so."""
     with zipfile.ZipFile(wheel) as archive:
         (name,) = [name for name in archive.namelist() if name.endswith(ending)]
         return archive.read(name)
@@ -206,15 +297,18 @@ def wheel_names(wheel):
         return archive.namelist()
 
 
+def payload_names(wheel):
+    """A wheel's members, without its metadata and Python files."""
+    return [name for name in wheel_names(wheel) if "dist-info" not in name and not name.endswith(".py")]
+
+
 def requires(wheel):
-    return [
-        line.split(": ", 1)[1]
-        for line in in_wheel(wheel, "/METADATA").decode().splitlines()
-        if line.startswith("Requires-Dist")
-    ]
+    lines = in_wheel(wheel, "/METADATA").decode().splitlines()
+    return [line.split(": ", 1)[1] for line in lines if line.startswith("Requires-Dist")]
 
 
 def conda_info(package, name="index.json"):
+    """A JSON file from a conda package's `info` folder."""
     from conda_package_streaming.package_streaming import stream_conda_info
 
     for archive, member in stream_conda_info(str(package)):
@@ -222,10 +316,15 @@ def conda_info(package, name="index.json"):
             return json.load(archive.extractfile(member))
 
 
+# Making archives
+
+
 def make_wheel(folder, name, version="1.0", tag="py3-none-any", metadata="", files=None):
     """A wheel that l4trelease has not made."""
     Path(folder).mkdir(parents=True, exist_ok=True)
-    path, info = Path(folder) / f"{name}-{version}-{tag}.whl", f"{name}-{version}.dist-info"
+    path = Path(folder) / f"{name}-{version}-{tag}.whl"
+    info = f"{name}-{version}.dist-info"
+
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for entry, content in (files or {f"{name}.py": ""}).items():
             archive.writestr(entry, content)
@@ -236,53 +335,74 @@ def make_wheel(folder, name, version="1.0", tag="py3-none-any", metadata="", fil
 
 
 def make_tar(path, *members):
-    """Each member is a name with bytes, or with the fields of its header."""
+    """Each member is a name with bytes, or a name with the fields of its header."""
     with tarfile.open(path, "w:gz") as archive:
         for name, content in members:
-            info = tarfile.TarInfo(name)
-            for field, value in content.items() if isinstance(content, dict) else [("size", len(content))]:
-                setattr(info, field, value)
-            archive.addfile(info, None if isinstance(content, dict) else io.BytesIO(content))
+            data = None if isinstance(content, dict) else io.BytesIO(content)
+            archive.addfile(tar_header(name, content), data)
+
+
+def tar_header(name, content):
+    fields = content if isinstance(content, dict) else {"size": len(content)}
+
+    header = tarfile.TarInfo(name)
+    for field, value in fields.items():
+        setattr(header, field, value)
+    return header
+
+
+def tar_symlink(name, target):
+    return name, {"type": tarfile.SYMTYPE, "linkname": target}
+
+
+def tar_hard_link(name, target):
+    return name, {"type": tarfile.LNKTYPE, "linkname": target}
 
 
 def make_deb(folder, out, name, version="1.0", arch="amd64", control=""):
+    """Packs a folder as a Debian package. `control` holds more fields."""
+    fields = f"Package: {name}\nVersion: {version}\nArchitecture: {arch}\nMaintainer: none\nDescription: test\n"
     (Path(folder) / "DEBIAN").mkdir(parents=True, exist_ok=True)
-    (Path(folder) / "DEBIAN/control").write_text(
-        f"Package: {name}\nVersion: {version}\nArchitecture: {arch}\nMaintainer: none\nDescription: test\n{control}"
-    )
+    (Path(folder) / "DEBIAN/control").write_text(fields + control)
+
     Path(out).parent.mkdir(parents=True, exist_ok=True)
     sh(f"dpkg-deb -Zgzip -z1 --root-owner-group --build '{folder}' '{out}'")
 
 
-def sha256(path):
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+# Making apt repositories
 
 
 def apt_repository(project):
-    paragraphs = [
-        project.sh(f"dpkg-deb -f {deb}") + f"\nFilename: pool/{deb.name}\nSHA256: {sha256(deb)}\n"
-        for deb in project.dir.glob("repo/pool/*")
-    ]
-    listing = project.write(
-        "repo/dists/r36.4/main/binary-arm64/Packages.gz", gzip.compress("\n".join(paragraphs).encode())
-    )
-    project.write(
-        "repo/dists/r36.4/Release",
-        f"Suite: r36.4\nSHA256:\n {sha256(listing)} {listing.stat().st_size} main/binary-arm64/Packages.gz\n",
-    )
+    """Indexes `repo/pool` as JetPack's suite r36.4, and returns the path of its Packages.gz."""
+    paragraphs = []
+    for deb in project.dir.glob("repo/pool/*"):
+        control = project.sh(f"dpkg-deb -f {deb}")
+        paragraphs.append(f"{control}\nFilename: pool/{deb.name}\nSHA256: {sha256(deb)}\n")
+
+    name = "main/binary-arm64/Packages.gz"
+    listing = project.write(f"repo/dists/r36.4/{name}", gzip.compress("\n".join(paragraphs).encode()))
+
+    entry = f"{sha256(listing)} {listing.stat().st_size} {name}"
+    project.write("repo/dists/r36.4/Release", f"Suite: r36.4\nSHA256:\n {entry}\n")
     return listing
 
 
 def flat_repository(folder, hashes=("SHA256",)):
     """Writes the indexes of a folder of .deb files, with these kinds of hash."""
-    digest = lambda kind, path: hashlib.new(kind.lower().removesuffix("sum"), path.read_bytes()).hexdigest()
-    paragraphs = [
-        f"{sh(f'dpkg-deb -f {deb}')}\nFilename: ./{deb.name}\nSize: {deb.stat().st_size}\n"
-        + "".join(f"{kind}: {digest(kind, deb)}\n" for kind in hashes)
-        for deb in sorted(folder.glob("*.deb"))
-    ]
+
+    def digest(kind, path):
+        algorithm = kind.lower().removesuffix("sum")
+        return hashlib.new(algorithm, path.read_bytes()).hexdigest()
+
+    paragraphs = []
+    for deb in sorted(folder.glob("*.deb")):
+        control = sh(f"dpkg-deb -f {deb}")
+        digests = "".join(f"{kind}: {digest(kind, deb)}\n" for kind in hashes)
+        paragraphs.append(f"{control}\nFilename: ./{deb.name}\nSize: {deb.stat().st_size}\n{digests}")
+
     listing = folder / "Packages"
     listing.write_text("\n".join(paragraphs))
+
     fields = [f"{kind}:\n {digest(kind, listing)} {listing.stat().st_size} Packages\n" for kind in hashes]
     (folder / "Release").write_text("Date: Sat, 01 Jan 2000 00:00:00 UTC\n" + "".join(fields))
 
@@ -291,43 +411,65 @@ def apt_source(project, addresses, hashes=("SHA256",)):
     """The variables that make apt use just these folders of the project, each at its address."""
     for folder in addresses:
         flat_repository(project.dir / folder, hashes)
-    sources = project.write("apt/list", "".join(f"deb [trusted=yes] {address} ./\n" for address in addresses.values()))
-    (project.dir / "apt/none").mkdir(exist_ok=True)
-    settings = {"sourcelist": sources, "sourceparts": project.dir / "apt/none", "parts": project.dir / "apt/none"}
-    config = project.write("apt/config", "".join(f'Dir::Etc::{key} "{path}";\n' for key, path in settings.items()))
-    return {"APT_CONFIG": str(config)}
+
+    lines = [f"deb [trusted=yes] {address} ./\n" for address in addresses.values()]
+    sources = project.write("apt/list", "".join(lines))
+    empty = project.dir / "apt/none"
+    empty.mkdir(exist_ok=True)
+
+    settings = f"""
+        Dir::Etc::sourcelist "{sources}";
+        Dir::Etc::sourceparts "{empty}";
+        Dir::Etc::parts "{empty}";
+    """
+    return {"APT_CONFIG": str(project.write("apt/config", settings))}
+
+
+# Serving on loopback
 
 
 class Files(http.server.SimpleHTTPRequestHandler):
+    """Serves a folder, and logs nothing."""
+
     def log_message(self, *_):
         pass
 
 
 def faulty(folder, fault, requests=None):
-    """A handler that serves a folder. For a path, `fault` may give a status, or "stall"."""
+    """A handler that serves a folder, and notes each path in `requests`.
+
+    `fault` is asked about each path. It returns an HTTP status, "stall", or something false for a normal answer.
+    """
 
     class Faulty(Files):
         def send_head(self):
             if requests is not None:
                 requests.append(self.path)
-            way = fault(self.path)
-            if way == "stall":
-                self.rfile.read(1)
-            elif way:
-                self.send_error(way)
-            else:
+
+            failure = fault(self.path)
+            if not failure:
                 return super().send_head()
+
+            if failure == "stall":
+                # The client sends nothing more, so this waits until it hangs up.
+                self.rfile.read(1)
+            else:
+                self.send_error(failure)
+            return None
 
     return functools.partial(Faulty, directory=str(folder))
 
 
 @contextlib.contextmanager
 def serving(handler):
-    """Serves a folder, or runs a handler, on loopback."""
-    handler = functools.partial(Files, directory=str(handler)) if isinstance(handler, Path) else handler
+    """Serves a folder, or runs a handler, on loopback. Yields the address."""
+    if isinstance(handler, Path):
+        handler = functools.partial(Files, directory=str(handler))
+
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        # Many tests make the client hang up, which needs no traceback.
         server.handle_error = lambda *_: None
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
