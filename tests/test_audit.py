@@ -9,207 +9,301 @@ import pytest
 from support import ARM, conda_info, in_wheel, wheel_names
 
 MINGW = "x86_64-w64-mingw32-gcc"
+FOO = "int foo(void) { return 42; }"
+
+NEEDS_NO_SYMBOL = "int f(void) { return 1; }"
+NEEDS_MEMCPY = """
+    #include <string.h>
+    void f(char *a, char *b, int n) { memcpy(a, b, n); }
+"""
+NEEDS_EXP = """
+    #include <math.h>
+    double f(double x) { return exp(x); }
+"""
+NEEDS_FILESYSTEM = """
+    #include <filesystem>
+    bool f() { return std::filesystem::exists("a"); }
+"""
+NEEDS_A_RECENT_LIBSTDCXX = """
+    #include <thread>
+    #include <condition_variable>
+    void f(std::condition_variable& c, std::unique_lock<std::mutex>& l) { c.wait(l); }
+"""
 
 
-def macho(project, out, target, flags="-install_name @rpath/libfoo.dylib"):
-    return project.cc(
-        out, "int foo(void) { return 42; }", f"--target={target} -fuse-ld=lld -nostdlib -shared {flags}", "clang"
-    )
+def macho_library(project, out, target, install_name="@rpath/libfoo.dylib"):
+    flags = f"--target={target} -fuse-ld=lld -nostdlib -shared -install_name {install_name}"
+    return project.cc(out, FOO, flags, "clang")
 
 
-def fat(path, *parts):
-    head, body = struct.pack(">II", 0xCAFEBABE, len(parts)), b""
-    for data in (part.read_bytes() for part in parts):
-        head += struct.pack(">5I", *struct.unpack("<II", data[4:12]), 16384 + len(body), len(data), 14)
-        body += data.ljust(-(-len(data) // 16384) * 16384, b"\0")
-    path.write_bytes(head.ljust(16384, b"\0") + body)
+def write_universal_binary(path, *slices):
+    """Joins Mach-O files as `lipo` does."""
+    page_bits = 14
+    page = 1 << page_bits
+
+    header = struct.pack(">II", 0xCAFEBABE, len(slices))
+    body = b""
+    for file in slices:
+        data = file.read_bytes()
+        cpu_type, cpu_subtype = struct.unpack("<II", data[4:12])
+        header += struct.pack(">5I", cpu_type, cpu_subtype, page + len(body), len(data), page_bits)
+        body += data + bytes(-len(data) % page)
+
+    path.write_bytes(header.ljust(page, b"\0") + body)
+
+
+def platforms_built(project, *targets):
+    result = project.json("build", *[f"--target={name}" for name in targets])
+    return {file["platform"] for file in result["files"]}
 
 
 def test_one_run_lists_every_error(libfoo):
     libfoo.library("stage/lib", "arm", compiler=ARM)
+    libfoo.sh(f"echo 'int a;' | {ARM} -c -xc - -o a.o && ar rc stage/lib/libarm.a a.o")
     libfoo.cc("stage/bin/foo.exe", "int main(void) {}", compiler=MINGW)
-    macho(libfoo, "stage/lib/libfoo.dylib", "x86_64-apple-macos11")
-    libfoo.cc(
-        "stage/lib/new.so",
-        "#include <thread>\n#include <condition_variable>\nvoid f(std::condition_variable& c, std::unique_lock<std::mutex>& l) { c.wait(l); }",
-        "-shared -fPIC",
-        "g++",
-    )
-    libfoo.sh(
-        f"echo 'int a;' | {ARM} -c -xc - -o a.o && ar rc stage/lib/libarm.a a.o && head -c 3000 stage/bin/foo-info > stage/bin/cut-short"
-    )
+    macho_library(libfoo, "stage/lib/libfoo.dylib", "x86_64-apple-macos11")
+    libfoo.cc("stage/lib/new.so", NEEDS_A_RECENT_LIBSTDCXX, "-shared -fPIC", "g++")
+    libfoo.sh("head -c 3000 stage/bin/foo-info > stage/bin/cut-short")
     libfoo.link("stage/lib/out", "/usr/lib")
-    libfoo.one('[target.old]\nbase = "linux-x86_64"\nglibc = "2.28"')
-    said = libfoo.run("build", "--target", "old", status=1)
-    for part in [
-        "lib/libarm.a, lib/libarm.so.1.2.3 cannot run on old\n  built for linux-aarch64",
-        "built for windows-x86_64",
-        "built for macos-x86_64",
-        "GLIBC_2.34 for __libc_start_main",
-        "GLIBCXX_3.4.30 for _ZNSt18condition_variable4wait",
-        "link lib/out",
-        "bin/cut-short is a damaged binary",
-    ]:
-        assert part in said
+    libfoo.one("""
+        [target.old]
+        base = "linux-x86_64"
+        glibc = "2.28"
+    """)
+
+    output = libfoo.run("build", "--target", "old", status=1)
+
+    assert "lib/libarm.a, lib/libarm.so.1.2.3 cannot run on old\n  built for linux-aarch64" in output
+    assert "built for windows-x86_64" in output
+    assert "built for macos-x86_64" in output
+    assert "GLIBC_2.34 for __libc_start_main" in output
+    assert "GLIBCXX_3.4.30 for _ZNSt18condition_variable4wait" in output
+    assert "link lib/out" in output
+    assert "bin/cut-short is a damaged binary" in output
     assert not libfoo.dist.exists()
 
 
 def test_two_files_on_one_path_are_refused(libfoo):
     libfoo.library("other/lib", "foo", "int foo(void) { return 1; }")
-    libfoo.recipe('[package.foo]\nsource = ["stage", "other"]')
+
+    # From two sources.
+    libfoo.recipe("""
+        [package.foo]
+        source = ["stage", "other"]
+    """)
     assert "two different files would be at lib/libfoo.so.1.2.3" in libfoo.run("build", status=1)
+
+    # From a move.
     libfoo.one('move = { "bin/foo-info" = "lib/libfoo.so.1.2.3" }')
     assert "two different files would be at lib/libfoo.so.1.2.3" in libfoo.run("build", status=1)
-    libfoo.one('depends = "bar"\n[package.bar]\nsource = "other"')
+
+    # From a dependency.
+    libfoo.one("""
+        depends = "bar"
+
+        [package.bar]
+        source = "other"
+    """)
     assert "bar installs lib/libfoo.so.1.2.3 too" in libfoo.run("build", status=1)
 
 
 def test_a_library_that_nothing_supplies_costs_the_tag_unless_it_is_external(libfoo):
     libfoo.sh("mv stage/lib elsewhere")
+
+    # The install test fails.
     assert "linux_x86_64.whl: nothing supplies libfoo.so.1" in libfoo.run("cut", status=1)
-    result = libfoo.json("build")
-    assert libfoo.file("*-linux_x86_64.whl") and [warning["message"] for warning in result["warnings"]] == [
-        "foo (linux-x86_64): nothing supplies libfoo.so.1, which foo-info needs"
-    ]
+
+    # A build warns, and the wheel is no manylinux wheel.
+    warnings = [warning["message"] for warning in libfoo.json("build")["warnings"]]
+    assert warnings == ["foo (linux-x86_64): nothing supplies libfoo.so.1, which foo-info needs"]
+    assert libfoo.file("*-linux_x86_64.whl")
     assert "error: foo (linux-x86_64): nothing supplies" in libfoo.run("build", "--strict", status=1)
-    libfoo.one('external = "libfoo.so.*"\ntest = "foo-info"')
+
+    # The recipe says that the user brings the library.
+    libfoo.one("""
+        external = "libfoo.so.*"
+        test = "foo-info"
+    """)
     result = libfoo.json("cut", "--strict")
-    assert {(file["test"]["status"], file["test"]["note"]) for file in result["files"]} == {
-        ("partial", "this machine lacks libfoo.so.1")
-    }
+
+    outcomes = {(file["test"]["status"], file["test"]["note"]) for file in result["files"]}
+    assert outcomes == {("partial", "this machine lacks libfoo.so.1")}
     assert libfoo.json("inspect", libfoo.file("*-manylinux_2_34_x86_64.whl"))["tag"] == "manylinux_2_34_x86_64"
 
 
 @pytest.mark.parametrize(
-    "compiler, code",
+    "compiler, target, code",
     [
-        ("gcc", "int f(void) { return 1; }"),
-        ("gcc", "#include <string.h>\nvoid f(char *a, char *b, int n) { memcpy(a, b, n); }"),
-        ("g++", '#include <filesystem>\nbool f() { return std::filesystem::exists("a"); }'),
-        (ARM, "#include <math.h>\ndouble f(double x) { return exp(x); }"),
+        pytest.param("gcc", "linux-x86_64", NEEDS_NO_SYMBOL, id="no symbol"),
+        pytest.param("gcc", "linux-x86_64", NEEDS_MEMCPY, id="libc"),
+        pytest.param("g++", "linux-x86_64", NEEDS_FILESYSTEM, id="libstdc++"),
+        pytest.param(ARM, "linux-aarch64", NEEDS_EXP, id="libm on ARM"),
     ],
 )
-def test_the_tag_is_the_one_that_auditwheel_finds(project, compiler, code):
+def test_the_tag_is_the_one_that_auditwheel_finds(project, compiler, target, code):
     project.library("stage/lib", "foo", code, "-Wl,--no-as-needed -lm", compiler)
     project.one()
-    project.run("build", "--format=wheel", "--target", "linux-aarch64" if compiler == ARM else "linux-x86_64")
+
+    project.run("build", "--format=wheel", "--target", target)
+
     wheel = project.file("*.whl")
-    assert f'following platform tag: "{wheel.stem.split("-")[-1]}"' in " ".join(
-        project.sh(f"auditwheel show {wheel}").split()
-    )
+    tag = wheel.stem.split("-")[-1]
+    assert f'following platform tag: "{tag}"' in project.auditwheel(wheel)
 
 
 def test_inspect_tells_what_forces_the_tag_and_gives_a_verdict(libfoo):
     libfoo.cc("stage/lib/path.so", 'const char *where = "/home/builder/src/foo/lib/a.c";', "-shared")
     libfoo.run("build")
+
     for path in ("stage", libfoo.file("*.whl"), libfoo.file("*.conda")):
         report = libfoo.json("inspect", path, "--target", "linux-x86_64")
-        assert (report["platforms"], report["glibc"], report["forced_by"]["symbol"]) == (
-            ["linux-x86_64"],
-            "2.34",
-            "__libc_start_main",
-        )
-        assert {need["library"]: need["supplier"] for need in report["needs"]} == {
-            "libc.so.6": "system",
-            "libfoo.so.1": "package",
-        }
-        assert report["build_paths"] == ["/home/builder/src/foo"] and dict(report["bytes"])["headers"] == 15
+
+        suppliers = {need["library"]: need["supplier"] for need in report["needs"]}
+        assert report["platforms"] == ["linux-x86_64"]
+        assert report["glibc"] == "2.34"
+        assert report["forced_by"]["symbol"] == "__libc_start_main"
+        assert suppliers == {"libc.so.6": "system", "libfoo.so.1": "package"}
+        assert report["build_paths"] == ["/home/builder/src/foo"]
+        assert dict(report["bytes"])["headers"] == 15
+
         assert "linux-aarch64: cannot run" in libfoo.run("inspect", path, "--target", "linux-aarch64", status=1)
+
+    # A single binary shows its RPATH.
     assert f"{libfoo.dir}/stage/lib" in libfoo.run("inspect", "stage/bin/foo-info")
-    assert "no binary and no package" in libfoo.run("inspect", "l4trelease.toml", status=1)
+
+
+def test_inspect_refuses_a_file_that_is_no_binary_and_no_package(project):
+    project.one()
+
+    assert "no binary and no package" in project.run("inspect", "l4trelease.toml", status=1)
 
 
 def test_macos_tags_follow_the_load_commands(project):
-    project.one('[target.old]\nbase = "macos-arm64"\nmacos = "11.0"')
-    tags = lambda *targets: {
-        file["platform"] for file in project.json("build", *[f"--target={name}" for name in targets])["files"]
-    }
-    library = macho(project, "stage/lib/libfoo.dylib", "arm64-apple-macos12.3", "-install_name /opt/build/libfoo.dylib")
-    assert (
-        tags("macos-arm64") == {"py3-none-macosx_12_0_arm64", "osx-arm64"}
-        and "install_name_tool -id @rpath/libfoo.dylib lib/libfoo.dylib" in project.err
-    )
+    macho_library(project, "stage/lib/libfoo.dylib", "arm64-apple-macos12.3", "/opt/build/libfoo.dylib")
+    project.one("""
+        [target.old]
+        base = "macos-arm64"
+        macos = "11.0"
+    """)
+
+    assert platforms_built(project, "macos-arm64") == {"py3-none-macosx_12_0_arm64", "osx-arm64"}
+    assert "install_name_tool -id @rpath/libfoo.dylib lib/libfoo.dylib" in project.err
     assert conda_info(project.file("*.conda"))["depends"] == ["__osx >=12.3"]
+
     assert "needs macOS 12.3" in project.run("build", "--target=old", status=1)
     assert "built for macos-arm64" in project.run("build", "--target=macos-x86_64", status=1)
-    fat(library, macho(project, "intel", "x86_64-apple-macos10.14"), macho(project, "arm", "arm64-apple-macos11"))
+
+    # A universal library makes one wheel for both architectures.
+    library = project.dir / "stage/lib/libfoo.dylib"
+    intel = macho_library(project, "intel", "x86_64-apple-macos10.14")
+    arm = macho_library(project, "arm", "arm64-apple-macos11")
+    write_universal_binary(library, intel, arm)
     project.link("stage/lib/libfoo.1.dylib", "libfoo.dylib")
-    assert tags("macos-arm64", "macos-x86_64") == {"py3-none-macosx_10_14_universal2", "osx-arm64", "osx-64"}
+
+    platforms = platforms_built(project, "macos-arm64", "macos-x86_64")
+
+    assert platforms == {"py3-none-macosx_10_14_universal2", "osx-arm64", "osx-64"}
     assert in_wheel(project.file("*universal2.whl"), "libfoo.1.dylib") == library.read_bytes()
 
 
 def test_windows_gets_its_own_layout_and_checks(project):
-    project.cc("stage/bin/foo.dll", "int foo(void) { return 42; }", "-shared -Wl,--out-implib,libfoo.dll.a", MINGW)
+    module = """
+        int foo(void);
+        int PyInit_m(void) { return foo(); }
+    """
+    project.cc("stage/bin/foo.dll", FOO, "-shared -Wl,--out-implib,libfoo.dll.a", MINGW)
     project.tool("stage/bin/foo-info.exe", "foo", "libfoo.dll.a", MINGW)
-    project.cc(
-        "stage/site-packages/m.cp311-win_amd64.pyd",
-        "int foo(void); int PyInit_m(void) { return foo(); }",
-        "-shared libfoo.dll.a",
-        MINGW,
-    )
+    project.cc("stage/site-packages/m.cp311-win_amd64.pyd", module, "-shared libfoo.dll.a", MINGW)
     project.one(release='targets = "windows-x86_64"')
+
     result = project.json("cut", "--strict")
+
     assert {file["test"]["note"] for file in result["files"]} == {"this machine cannot run windows-x86_64"}
+
+    # The wheel has a launcher for the tool, and tells Python where the DLL is.
     wheel = project.file("foo-1.0-cp311-cp311-win_amd64.whl")
-    assert b"foo-info = foo._l4trelease:tool_0" in in_wheel(
-        wheel, "entry_points.txt"
-    ) and "_foo_dlls.pth" in wheel_names(wheel)
-    zipfile.ZipFile(wheel).extractall(project.dir / "u")
-    assert (
-        project.sh(
-            "cd u && python -c \"import os, sys; sys.platform = 'win32'; os.add_dll_directory = print; import _foo_dlls\""
-        )
-        == f"{project.dir}/u/foo/bin"
-    )
-    assert [entry["_path"] for entry in conda_info(project.file("*.conda"), "paths.json")["paths"]] == [
+    assert b"foo-info = foo._l4trelease:tool_0" in in_wheel(wheel, "entry_points.txt")
+    assert "_foo_dlls.pth" in wheel_names(wheel)
+
+    zipfile.ZipFile(wheel).extractall(project.dir / "unpacked")
+    as_on_windows = "import os, sys; sys.platform = 'win32'; os.add_dll_directory = print; import _foo_dlls"
+    assert project.sh(f'cd unpacked && python -c "{as_on_windows}"') == f"{project.dir}/unpacked/foo/bin"
+
+    paths = conda_info(project.file("*.conda"), "paths.json")["paths"]
+    assert [entry["_path"] for entry in paths] == [
         "Lib/site-packages/m.cp311-win_amd64.pyd",
         "Library/bin/foo-info.exe",
         "Library/bin/foo.dll",
     ]
 
+    # A long path and a static C runtime get warnings.
     project.write("stage/include/" + "long/" * 40 + "a.h")
-    project.sh(
-        "mkdir stage/lib && echo 'int a;' | clang --target=x86_64-pc-windows-msvc -Xclang --dependent-lib=libcmt -c -xc - -o a.obj && ar rc stage/lib/static.lib a.obj"
-    )
-    said = project.run("build")
-    assert "will pass 260 characters" in said and "static: lib/static.lib" in said
+    project.sh("""
+        mkdir stage/lib
+        echo 'int a;' | clang --target=x86_64-pc-windows-msvc -Xclang --dependent-lib=libcmt -c -xc - -o a.obj
+        ar rc stage/lib/static.lib a.obj
+    """)
+
+    output = project.run("build")
+
+    assert "will pass 260 characters" in output
+    assert "static: lib/static.lib" in output
+
+    # Names that Windows cannot hold are errors.
     for name in ("aux.h", "Foo.h", "foo.h", "dot.", "a:b"):
         project.write(f"stage/include/{name}")
-    said = project.run("build", status=1)
-    assert all(
-        part in said
-        for part in (
-            "named include/aux.h",
-            "include/Foo.h and include/foo.h",
-            "named include/dot.",
-            "named include/a:b",
-        )
-    )
+
+    output = project.run("build", status=1)
+
+    assert "named include/aux.h" in output
+    assert "include/Foo.h and include/foo.h" in output
+    assert "named include/dot." in output
+    assert "named include/a:b" in output
+
+
+def damaged_copies(data, count, chance):
+    """Each copy has a few bytes changed, most often in the headers. One in five is also cut short."""
+    places = [index for index, byte in enumerate(data) if byte]
+
+    for _ in range(count):
+        copy = bytearray(data)
+        for _ in range(chance.choice([1, 2, 8, 30])):
+            reach = chance.choice([60, 600, len(places)])
+            at = chance.choice(places[:reach]) + chance.randrange(4)
+            copy[at : at + 1] = chance.choice([b"\0", b"\xff", b"\x7f", b"\x80", chance.randbytes(1)])
+
+        length = chance.choice([len(copy)] * 4 + [chance.randrange(len(copy))])
+        yield bytes(copy[:length])
 
 
 def test_damaged_copies_of_real_binaries_never_panic(libfoo):
-    libfoo.sh(
-        "echo 'int a(void) { return 1; }' > a.c && gcc -c a.c && ar rc a.a a.o && clang --target=x86_64-pc-windows-msvc -c a.c -o a.obj && ar rc a.lib a.obj"
-    )
-    fat(libfoo.dir / "fat", macho(libfoo, "intel", "x86_64-apple-macos11"), macho(libfoo, "arm", "arm64-apple-macos11"))
-    dll = libfoo.cc("a.dll", "int a;", "-shared -s", MINGW)
+    libfoo.sh("""
+        echo 'int a(void) { return 1; }' > a.c
+        gcc -c a.c
+        ar rc a.a a.o
+        clang --target=x86_64-pc-windows-msvc -c a.c -o a.obj
+        ar rc a.lib a.obj
+    """)
+    intel = macho_library(libfoo, "intel", "x86_64-apple-macos11")
+    arm = macho_library(libfoo, "arm", "arm64-apple-macos11")
+    write_universal_binary(libfoo.dir / "fat", intel, arm)
+    libfoo.cc("a.dll", "int a;", "-shared -s", MINGW)
+
     chance = random.Random(87)
-    for original in [
-        libfoo.dir / name for name in ("stage/bin/foo-info", "stage/lib/libfoo.so", "a.a", "a.lib", "fat", "intel")
-    ] + [dll]:
-        data = original.read_bytes()
-        places = [index for index, byte in enumerate(data) if byte]
-        for number in range(400):
-            copy = bytearray(data)
-            for _ in range(chance.choice([1, 2, 8, 30])):
-                at = chance.choice(places[: chance.choice([60, 600, len(places)])]) + chance.randrange(4)
-                copy[at : at + 1] = chance.choice([b"\0", b"\xff", b"\x7f", b"\x80", chance.randbytes(1)])
-            libfoo.write(
-                f"damaged/{original.name}-{number}",
-                bytes(copy[: chance.choice([len(copy)] * 4 + [chance.randrange(len(copy))])]),
-            )
+    for name in ("stage/bin/foo-info", "stage/lib/libfoo.so", "a.a", "a.lib", "fat", "intel", "a.dll"):
+        original = libfoo.dir / name
+        for number, copy in enumerate(damaged_copies(original.read_bytes(), 400, chance)):
+            libfoo.write(f"damaged/{original.name}-{number}", copy)
+
     errors = libfoo.json("inspect", "damaged", status=1)["errors"]
+
     assert len(errors) > 300
+
+    # The copies that can still be read go through the checks of a target.
     for error in errors:
-        (libfoo.dir / "damaged" / error["message"].removesuffix(" is a damaged binary")).unlink()
-    assert len(libfoo.json("inspect", "damaged", "--target=jetpack6", status=1)["binaries"]) > 300
+        name = error["message"].removesuffix(" is a damaged binary")
+        (libfoo.dir / "damaged" / name).unlink()
+
+    report = libfoo.json("inspect", "damaged", "--target=jetpack6", status=1)
+
+    assert len(report["binaries"]) > 300
