@@ -11,37 +11,50 @@ INPUTS = Path(os.environ["L4T_INPUTS"])
 
 
 def once(name: str, fill: Callable[[Path], object]) -> Path:
+    """The payload of this name. It is filled under another name, so that a stopped run leaves no half of it."""
     folder = INPUTS / "payloads" / name
-    if not folder.exists():
-        partial = folder.with_suffix(".part")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
-        fill(partial)
-        partial.rename(folder)
+    if folder.exists():
+        return folder
+
+    partial = folder.with_suffix(".part")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    fill(partial)
+
+    partial.rename(folder)
     return folder
 
 
 def link_tree(source: Path, to: Path) -> None:
+    """Copies a folder with hard links, which take no room."""
     shutil.copytree(source, to, symlinks=True, copy_function=os.link, dirs_exist_ok=True)
 
 
 def of_wheel(name: str, inputs: str) -> Path:
-    wheel = next((INPUTS / inputs).glob("*.whl"))
-    return once(name, lambda folder: subprocess.check_call(["unzip", "-q", wheel, "-d", folder]))
+    def fill(folder: Path) -> None:
+        wheel = next((INPUTS / inputs).glob("*.whl"))
+        subprocess.check_call(["unzip", "-q", wheel, "-d", folder])
+
+    return once(name, fill)
 
 
-def of_debs(folder: Path) -> None:
-    for deb in (INPUTS / "mlir").glob("*.deb"):
-        subprocess.check_call(["dpkg-deb", "--extract", deb, folder])
-    # Links to folders, and to packages that are not here, stop the peers.
-    for link in [path for path in folder.rglob("*") if path.is_symlink() and not path.is_file()]:
-        link.unlink(missing_ok=True)
+def of_debs(name: str, inputs: str) -> Path:
+    def fill(folder: Path) -> None:
+        for deb in (INPUTS / inputs).glob("*.deb"):
+            subprocess.check_call(["dpkg-deb", "--extract", deb, folder])
+
+        # Links to folders, and to packages that are not here, stop the peers.
+        links = [path for path in folder.rglob("*") if path.is_symlink() and not path.is_file()]
+        for link in links:
+            link.unlink(missing_ok=True)
+
+    return once(name, fill)
 
 
 def real() -> dict[str, Path]:
     return {
         "arrow": of_wheel("arrow", "pyarrow-linux-x86_64"),
-        "mlir": once("mlir", of_debs),
+        "mlir": of_debs("mlir", "mlir"),
         "cudf": of_wheel("cudf", "libcudf-aarch64"),
     }
 
@@ -51,6 +64,8 @@ def libcudf() -> Path:
 
 
 def copies(count: int) -> Path:
+    """Arrow, this many times."""
+
     def fill(folder: Path) -> None:
         for number in range(count):
             link_tree(real()["arrow"], folder / f"c{number}")
@@ -59,8 +74,12 @@ def copies(count: int) -> Path:
 
 
 def one_file(size: int) -> Path:
+    """One file of this size, which repeats libcudf."""
+
     def fill(folder: Path) -> None:
-        data = libcudf().read_bytes()[4:]
+        # Without its first bytes, no tool takes the file for a binary.
+        data = libcudf().read_bytes()[len(b"\x7fELF") :]
+
         with open(folder / "data.bin", "wb") as file:
             while file.tell() < size:
                 file.write(data[: size - file.tell()])
@@ -69,12 +88,16 @@ def one_file(size: int) -> Path:
 
 
 def many_files(count: int) -> Path:
+    """This many headers, 200 to a folder. Each is 4,000 bytes from a random place in Arrow's."""
+
     def fill(folder: Path) -> None:
         text = b"".join(path.read_bytes() for path in sorted(real()["arrow"].rglob("*.h")))
         chance = random.Random(1)
+
         for number in range(count):
             path = folder / "include" / str(number // 200) / f"{number}.h"
             path.parent.mkdir(parents=True, exist_ok=True)
+
             start = chance.randrange(len(text) - 4000)
             path.write_bytes(text[start : start + 4000])
 
