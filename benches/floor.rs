@@ -1,46 +1,79 @@
-//! The bare compressors, at the packer's usual levels, on a folder's bytes: no hashing, no archive, nothing written.
+//! The bare compressors, at the packer's usual levels, on a folder's bytes: no hashing, no
+//! archive, nothing written.
+//!
+//! Takes `deflate` or `zstd`, and a folder. Prints the seconds and the compressed bytes.
 
-use std::io::{Read, Write};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::path::Path;
+use std::time::Instant;
 
+use libdeflater::{CompressionLvl, Compressor};
 use rayon::prelude::*;
 
-fn read_all(path: &Path, into: &mut Vec<u8>) -> std::io::Result<()> {
+const DEFLATE_LEVEL: i32 = 5;
+const DEFLATE_CHUNK_SIZE: usize = 2 << 20;
+const ZSTD_LEVEL: i32 = 9;
+const ZSTD_WINDOW_LOG: u32 = 27;
+
+fn main() -> io::Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [codec, folder] = &arguments[..] else {
+        return Err(io::Error::other("usage: floor deflate|zstd FOLDER"));
+    };
+
+    let mut bytes = Vec::new();
+    append_files(Path::new(folder), &mut bytes)?;
+
+    let start = Instant::now();
+    let size = match codec.as_str() {
+        "deflate" => deflate_size(&bytes),
+        "zstd" => zstd_size(&bytes)?,
+        _ => return Err(io::Error::other("the codec is `deflate` or `zstd`")),
+    };
+
+    println!("{} {size}", start.elapsed().as_secs_f64());
+    Ok(())
+}
+
+/// Appends every file at or below a path, in the order of their names.
+fn append_files(path: &Path, bytes: &mut Vec<u8>) -> io::Result<()> {
     if path.is_symlink() {
         return Ok(());
     }
     if path.is_file() {
-        return std::fs::File::open(path)?.read_to_end(into).map(drop);
+        File::open(path)?.read_to_end(bytes)?;
+        return Ok(());
     }
-    let mut children = std::fs::read_dir(path)?
+
+    let mut children = fs::read_dir(path)?
         .map(|entry| Ok(entry?.path()))
-        .collect::<std::io::Result<Vec<_>>>()?;
+        .collect::<io::Result<Vec<_>>>()?;
     children.sort();
-    children.iter().try_for_each(|child| read_all(child, into))
-}
 
-fn deflated_size(chunk: &[u8]) -> usize {
-    let mut compressor =
-        libdeflater::Compressor::new(libdeflater::CompressionLvl::new(5).unwrap_or_default());
-    let mut out = vec![0; compressor.deflate_compress_bound(chunk.len())];
-    compressor.deflate_compress(chunk, &mut out).unwrap_or(0)
-}
-
-/// Takes `deflate` or `zstd`, and a folder. Prints the seconds and the compressed bytes.
-fn main() -> std::io::Result<()> {
-    let (arguments, mut bytes): (Vec<String>, _) = (std::env::args().collect(), Vec::new());
-    read_all(arguments[2].as_ref(), &mut bytes)?;
-    let start = std::time::Instant::now();
-    let size = if arguments[1] == "deflate" {
-        bytes.par_chunks(2 << 20).map(deflated_size).sum()
-    } else {
-        let mut encoder = zstd::Encoder::new(Vec::new(), 9)?;
-        encoder.window_log(27)?;
-        encoder.long_distance_matching(true)?;
-        encoder.multithread(rayon::current_num_threads() as u32)?;
-        encoder.write_all(&bytes)?;
-        encoder.finish()?.len()
-    };
-    println!("{} {size}", start.elapsed().as_secs_f64());
+    for child in children {
+        append_files(&child, bytes)?;
+    }
     Ok(())
+}
+
+fn deflate_size(bytes: &[u8]) -> usize {
+    let chunk_size = |chunk: &[u8]| {
+        let level = CompressionLvl::new(DEFLATE_LEVEL).unwrap_or_default();
+        let mut compressor = Compressor::new(level);
+        let mut out = vec![0; compressor.deflate_compress_bound(chunk.len())];
+        compressor.deflate_compress(chunk, &mut out).unwrap_or(0)
+    };
+
+    bytes.par_chunks(DEFLATE_CHUNK_SIZE).map(chunk_size).sum()
+}
+
+fn zstd_size(bytes: &[u8]) -> io::Result<usize> {
+    let mut encoder = zstd::Encoder::new(Vec::new(), ZSTD_LEVEL)?;
+    encoder.window_log(ZSTD_WINDOW_LOG)?;
+    encoder.long_distance_matching(true)?;
+    encoder.multithread(rayon::current_num_threads() as u32)?;
+
+    encoder.write_all(bytes)?;
+    Ok(encoder.finish()?.len())
 }

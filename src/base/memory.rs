@@ -1,30 +1,44 @@
 //! Keeps what we hold of other people's files within a cap on this process's memory.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// `usual`, or one part in `parts` of the cap if that is less. Parsed data takes a multiple of its own size.
+/// The lowest of the limits that `ulimit` and control groups put on this process.
+static CAP: LazyLock<Option<u64>> = LazyLock::new(|| {
+    let groups = cgroups(Path::new("/"));
+    let group_limits = groups.iter().filter_map(|group| group.number(group.limit));
+    group_limits.chain(resource_limit()).min()
+});
+
+/// `usual`, or one part in `parts` of the cap if that is less. Parsed data takes a multiple of its
+/// own size.
 pub fn limit(usual: u64, parts: u64) -> u64 {
-    static CAP: LazyLock<Option<u64>> =
-        LazyLock::new(|| resource_limit().into_iter().chain(cgroup_limit()).min());
-    CAP.map_or(usual, |cap| usual.min(cap / parts))
+    match *CAP {
+        Some(cap) => usual.min(cap / parts),
+        None => usual,
+    }
 }
 
 /// What `ulimit -v` or `ulimit -d` has set.
 #[cfg(unix)]
 fn resource_limit() -> Option<u64> {
-    let of = |resource| {
+    let soft_limit = |resource| {
         let mut limit = libc::rlimit {
             rlim_cur: 0,
             rlim_max: 0,
         };
         // SAFETY: getrlimit writes only to the struct that it is given.
-        let is_read = unsafe { libc::getrlimit(resource, &mut limit) } == 0;
-        (is_read && limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur)
+        let status = unsafe { libc::getrlimit(resource, &mut limit) };
+
+        if status != 0 || limit.rlim_cur == libc::RLIM_INFINITY {
+            return None;
+        }
+        Some(limit.rlim_cur)
     };
-    of(libc::RLIMIT_AS)
+
+    [libc::RLIMIT_AS, libc::RLIMIT_DATA]
         .into_iter()
-        .chain(of(libc::RLIMIT_DATA))
+        .filter_map(soft_limit)
         .min()
 }
 
@@ -33,16 +47,9 @@ fn resource_limit() -> Option<u64> {
     None
 }
 
-fn cgroup_limit() -> Option<u64> {
-    let limits = cgroups("/".as_ref())
-        .into_iter()
-        .filter_map(|group| group.number(group.limit));
-    limits.min()
-}
-
 /// A control group that holds this process, and the names that its version has for each figure.
 pub struct Cgroup {
-    pub folder: std::path::PathBuf,
+    pub folder: PathBuf,
     pub limit: &'static str,
     pub used: &'static str,
     /// The line of `memory.stat` that counts cached files.
@@ -50,47 +57,76 @@ pub struct Cgroup {
 }
 
 impl Cgroup {
+    fn version_1(root: &Path, group: &Path) -> Self {
+        Self {
+            folder: root.join("sys/fs/cgroup/memory").join(group),
+            limit: "memory.limit_in_bytes",
+            used: "memory.usage_in_bytes",
+            cached: "total_inactive_file ",
+        }
+    }
+
+    fn version_2(root: &Path, group: &Path) -> Self {
+        Self {
+            folder: root.join("sys/fs/cgroup").join(group),
+            limit: "memory.max",
+            used: "memory.current",
+            cached: "inactive_file ",
+        }
+    }
+
     /// `None` for a figure that is missing, or `max`.
     pub fn number(&self, name: &str) -> Option<u64> {
-        std::fs::read_to_string(self.folder.join(name))
-            .ok()?
-            .trim()
-            .parse()
-            .ok()
+        let text = std::fs::read_to_string(self.folder.join(name)).ok()?;
+        text.trim().parse().ok()
     }
 }
 
 /// Our own group and all above it. `root` is `/`, or a copy of its `proc` and `sys`.
 pub fn cgroups(root: &Path) -> Vec<Cgroup> {
+    let memberships = std::fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
+
     let mut groups = Vec::new();
-    for line in std::fs::read_to_string(root.join("proc/self/cgroup"))
-        .unwrap_or_default()
-        .lines()
-    {
-        let (base, group, [limit, used, cached]) = match line.splitn(3, ':').collect::<Vec<_>>()[..]
-        {
-            [_, "", group] => (
-                "sys/fs/cgroup",
-                group,
-                ["memory.max", "memory.current", "inactive_file "],
-            ),
-            [_, "memory", group] => {
-                let names = [
-                    "memory.limit_in_bytes",
-                    "memory.usage_in_bytes",
-                    "total_inactive_file ",
-                ];
-                ("sys/fs/cgroup/memory", group, names)
-            }
+    for line in memberships.lines() {
+        let fields: Vec<&str> = line.splitn(3, ':').collect();
+        let [_id, controllers, own_group] = fields[..] else {
+            continue;
+        };
+        let describe = match controllers {
+            "" => Cgroup::version_2,
+            "memory" => Cgroup::version_1,
             _ => continue,
         };
-        let above = Path::new(group.trim_start_matches('/')).ancestors();
-        groups.extend(above.map(|group| Cgroup {
-            folder: root.join(base).join(group),
-            limit,
-            used,
-            cached,
-        }));
+
+        let own_group = Path::new(own_group.trim_start_matches('/'));
+        groups.extend(own_group.ancestors().map(|group| describe(root, group)));
     }
     groups
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_of_both_versions_are_listed_with_those_above_them() {
+        let root = tempfile::tempdir().unwrap();
+        let memberships = "4:cpu:/other\n3:memory:/job\n0::/job\n";
+        std::fs::create_dir_all(root.path().join("proc/self")).unwrap();
+        std::fs::write(root.path().join("proc/self/cgroup"), memberships).unwrap();
+
+        let groups = cgroups(root.path());
+
+        let limits: Vec<PathBuf> = groups
+            .iter()
+            .map(|group| group.folder.join(group.limit))
+            .collect();
+        let expected = [
+            "sys/fs/cgroup/memory/job/memory.limit_in_bytes",
+            "sys/fs/cgroup/memory/memory.limit_in_bytes",
+            "sys/fs/cgroup/job/memory.max",
+            "sys/fs/cgroup/memory.max",
+        ];
+        assert_eq!(limits, expected.map(|file| root.path().join(file)));
+    }
 }
