@@ -5,11 +5,26 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use super::edit::Edit;
+use super::reader::{Reader, Source};
 use crate::base::digest::{Hasher, Sha256};
 use crate::base::disk::Stamp;
-use crate::base::error::{Result, Within};
+use crate::base::error::Result;
 
-#[derive(Clone)]
+/// A larger file is not worth editing as text.
+const MAX_TEXT_SIZE: u64 = 8 << 20;
+/// A zero among this many first bytes tells that a file is not text.
+const TEXT_PROBE_SIZE: u64 = 512;
+const SEARCH_BLOCK_SIZE: u64 = 1 << 20;
+const COPY_BUFFER_SIZE: u64 = 256 << 10;
+
+pub struct Blob {
+    store: Store,
+    pub size: u64,
+    sha256: OnceLock<Sha256>,
+    facts: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
 enum Store {
     Memory(Arc<[u8]>),
     Disk {
@@ -17,41 +32,10 @@ enum Store {
         offset: u64,
         stamp: Stamp,
     },
-    Edited(Arc<Blob>, Vec<Edit>),
-}
-
-/// A change that moves no other byte.
-#[derive(Clone, serde::Serialize)]
-pub struct Edit {
-    pub at: u64,
-    pub with: Patch,
-}
-
-#[derive(Clone, serde::Serialize)]
-pub enum Patch {
-    Bytes(Vec<u8>),
-    Zeros(u64),
-    /// Bytes from elsewhere in the unedited file.
-    Copy {
-        from: u64,
-        size: u64,
+    Edited {
+        base: Arc<Blob>,
+        edits: Vec<Edit>,
     },
-}
-
-impl Edit {
-    fn end(&self) -> u64 {
-        match &self.with {
-            Patch::Bytes(bytes) => self.at + bytes.len() as u64,
-            Patch::Zeros(size) | Patch::Copy { size, .. } => self.at + size,
-        }
-    }
-}
-
-pub struct Blob {
-    store: Store,
-    pub size: u64,
-    sha256: OnceLock<Sha256>,
-    facts: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Blob {
@@ -65,8 +49,9 @@ impl Blob {
     }
 
     pub fn of_bytes(bytes: impl Into<Vec<u8>>) -> Arc<Self> {
-        let bytes: Arc<[u8]> = bytes.into().into();
-        Self::new(Store::Memory(bytes.clone()), bytes.len() as u64)
+        let bytes: Vec<u8> = bytes.into();
+        let size = bytes.len() as u64;
+        Self::new(Store::Memory(bytes.into()), size)
     }
 
     pub fn of_file(path: &Path) -> Result<Arc<Self>> {
@@ -74,21 +59,22 @@ impl Blob {
         Ok(Self::of_range(path.into(), stamp, 0, stamp.size))
     }
 
+    /// A range of a file, which must keep this stamp for as long as the blob is read.
     pub fn of_range(path: Arc<Path>, stamp: Stamp, offset: u64, size: u64) -> Arc<Self> {
-        Self::new(
-            Store::Disk {
-                path,
-                offset,
-                stamp,
-            },
-            size,
-        )
+        let store = Store::Disk {
+            path,
+            offset,
+            stamp,
+        };
+        Self::new(store, size)
     }
 
-    /// The edits must not overlap.
+    /// This content with edits, which must not overlap.
     pub fn edited(self: &Arc<Self>, mut edits: Vec<Edit>) -> Arc<Self> {
         edits.sort_by_key(|edit| (edit.at, edit.end()));
-        Self::new(Store::Edited(self.clone(), edits), self.size)
+
+        let base = self.clone();
+        Self::new(Store::Edited { base, edits }, self.size)
     }
 
     /// The file on disk that is exactly this content.
@@ -106,27 +92,28 @@ impl Blob {
                 path,
                 offset,
                 stamp,
-            } => Source::Disk(
-                fs_err::File::open(&**path)?.into_parts().0,
+            } => Source::Disk {
+                file: fs_err::File::open(&**path)?.into(),
                 path,
-                *offset,
-                *stamp,
-            ),
-            Store::Edited(base, edits) => Source::Edited(Box::new(base.open()?), edits),
+                offset: *offset,
+                stamp: *stamp,
+            },
+            Store::Edited { base, edits } => Source::Edited {
+                base: Box::new(base.open()?),
+                edits,
+            },
         };
-        Ok(Reader {
-            source,
-            size: self.size,
-            position: 0,
-        })
+        Ok(Reader::new(source, self.size))
     }
 
-    /// Reads a range, and fails if the file is no longer the one that was listed.
+    /// Reads a range, and fails if the file is not the one that was listed.
     pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         let reader = self.open()?;
-        let read = reader.read_at(offset, buffer);
-        reader.check()?;
-        read
+        let outcome = reader.read_at(offset, buffer);
+
+        // A change to the file explains a failed read, so it is reported first.
+        reader.check_unchanged()?;
+        outcome
     }
 
     pub fn bytes(&self) -> Result<Vec<u8>> {
@@ -135,6 +122,7 @@ impl Blob {
         Ok(bytes)
     }
 
+    /// The first bytes, up to `most`.
     pub fn head(&self, most: u64) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.size.min(most) as usize];
         self.open()?.read_at(0, &mut bytes)?;
@@ -143,70 +131,82 @@ impl Blob {
 
     /// The content, if it is text of a size that is worth editing.
     pub fn text(&self) -> Result<Option<String>> {
-        if self.size > 8 << 20 || self.head(512)?.contains(&0) {
+        if self.size > MAX_TEXT_SIZE || self.head(TEXT_PROBE_SIZE)?.contains(&0) {
             return Ok(None);
         }
         Ok(String::from_utf8(self.bytes()?).ok())
     }
 
-    /// Where some bytes stand, without holding the content in memory.
+    /// The offsets at which some bytes stand, found without holding the content in memory.
     pub fn find_all(&self, needle: &[u8]) -> Result<Vec<u64>> {
-        const BLOCK: u64 = 1 << 20;
         let finder = memchr::memmem::Finder::new(needle);
         let reader = self.open()?;
-        let mut buffer = Vec::new();
-        let mut found = Vec::new();
 
-        for start in (0..self.size).step_by(BLOCK as usize) {
-            // Blocks overlap, so that a match across a border is seen whole.
-            buffer.resize(
-                (self.size - start).min(BLOCK + needle.len() as u64) as usize,
-                0,
-            );
-            reader.read_at(start, &mut buffer)?;
-            let inside = finder
-                .find_iter(&buffer)
-                .map(|at| at as u64)
-                .filter(|&at| at < BLOCK);
-            found.extend(inside.map(|at| start + at));
+        // Blocks overlap, so that a match across a border is seen in one piece.
+        let overlapping_size = SEARCH_BLOCK_SIZE + needle.len() as u64;
+        let mut block = Vec::new();
+        let mut offsets = Vec::new();
+        for start in (0..self.size).step_by(SEARCH_BLOCK_SIZE as usize) {
+            block.resize(overlapping_size.min(self.size - start) as usize, 0);
+            reader.read_at(start, &mut block)?;
+
+            let matches = finder.find_iter(&block).map(|at| at as u64);
+            let before_next_block = matches.filter(|&at| at < SEARCH_BLOCK_SIZE);
+            offsets.extend(before_next_block.map(|at| start + at));
         }
-        Ok(found)
+        Ok(offsets)
     }
 
     /// Streams the content, and learns its hash on the way.
     pub fn copy_to(&self, to: &mut dyn Write) -> Result<()> {
-        let mut reader = self.open()?;
-        let mut hasher = self.sha256.get().is_none().then(Hasher::default);
-        let mut buffer = vec![0; self.size.min(256 << 10) as usize];
-        while let count @ 1.. = reader
-            .read(&mut buffer)
-            .or_else(|error| reader.check().and(Err(error.into())))?
-        {
-            hasher
-                .iter_mut()
-                .for_each(|hasher| hasher.update(&buffer[..count]));
-            to.write_all(&buffer[..count])?;
+        if self.known_sha256().is_some() {
+            return self.each_block(|block| to.write_all(block));
         }
-        reader.check()?;
-        hasher
-            .into_iter()
-            .for_each(|hasher| self.learn_sha256(hasher.finish()));
+
+        self.learn_sha256(self.copy_and_hash(to)?);
         Ok(())
     }
 
-    pub fn sha256(&self) -> Result<Sha256> {
+    fn copy_and_hash(&self, to: &mut dyn Write) -> Result<Sha256> {
+        let mut hasher = Hasher::default();
+        self.each_block(|block| {
+            hasher.update(block);
+            to.write_all(block)
+        })?;
+        Ok(hasher.finish())
+    }
+
+    fn each_block(&self, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
+        let mut reader = self.open()?;
+        let mut buffer = vec![0; self.size.min(COPY_BUFFER_SIZE) as usize];
+
         loop {
-            match self.sha256.get() {
-                Some(known) => return Ok(*known),
-                None => self.copy_to(&mut io::sink())?,
+            match reader.read(&mut buffer) {
+                Ok(0) => return reader.check_unchanged(),
+                Ok(count) => take(&buffer[..count])?,
+                Err(error) => {
+                    reader.check_unchanged()?;
+                    return Err(error.into());
+                }
             }
         }
+    }
+
+    /// Reads the content only if its hash is not known yet.
+    pub fn sha256(&self) -> Result<Sha256> {
+        if let Some(known) = self.known_sha256() {
+            return Ok(known);
+        }
+
+        let sha256 = self.copy_and_hash(&mut io::sink())?;
+        Ok(*self.sha256.get_or_init(|| sha256))
     }
 
     pub fn known_sha256(&self) -> Option<Sha256> {
         self.sha256.get().copied()
     }
 
+    /// Records a hash that was found elsewhere. One that is known already stays.
     pub fn learn_sha256(&self, sha256: Sha256) {
         let _ = self.sha256.set(sha256);
     }
@@ -214,12 +214,13 @@ impl Blob {
     /// Stands for the content in cache keys. For an edited file, it takes no reading of the result.
     pub fn identity(&self) -> Result<Sha256> {
         match &self.store {
-            Store::Edited(base, edits) => Ok(Sha256::of_value(&(base.identity()?, edits))),
+            Store::Edited { base, edits } => Ok(Sha256::of_value(&(base.identity()?, edits))),
             _ => self.sha256(),
         }
     }
 
-    /// Keeps what a higher layer has read from this content, so that it is parsed once. All callers use one `T`.
+    /// Keeps what a higher layer has read from this content, so that it is parsed once. All
+    /// callers use one `T`.
     pub fn facts<T: Any + Send + Sync>(&self, read: impl FnOnce() -> T) -> &T {
         self.facts
             .get_or_init(|| Box::new(read()))
@@ -228,95 +229,74 @@ impl Blob {
     }
 }
 
-enum Source<'a> {
-    Memory(&'a [u8]),
-    Disk(std::fs::File, &'a Path, u64, Stamp),
-    Edited(Box<Reader<'a>>, &'a [Edit]),
-}
+#[cfg(test)]
+mod tests {
+    use super::super::edit::Patch;
+    use super::*;
 
-pub struct Reader<'a> {
-    source: Source<'a>,
-    pub size: u64,
-    pub position: u64,
-}
+    #[test]
+    fn every_range_of_an_edited_blob_shows_the_edits() {
+        let patches = [
+            (7, Patch::Copy { from: 0, size: 3 }),
+            (1, Patch::Bytes(b"ab".into())),
+            (4, Patch::Zeros(2)),
+        ];
+        let edits = patches.map(|(at, with)| Edit { at, with });
+        let edited = Blob::of_bytes("0123456789").edited(edits.into());
 
-impl Reader<'_> {
-    pub fn read_at(&self, at: u64, buffer: &mut [u8]) -> Result<()> {
-        let Some(end) = at
-            .checked_add(buffer.len() as u64)
-            .filter(|&end| end <= self.size)
-        else {
-            bail!("it ends early")
-        };
-        match &self.source {
-            Source::Memory(bytes) => buffer.copy_from_slice(&bytes[at as usize..end as usize]),
-            Source::Disk(file, path, offset, _) => {
-                read_exact_at(file, offset + at, buffer).within(path.display())?
-            }
-            Source::Edited(base, edits) => {
-                base.read_at(at, buffer)?;
-                let first = edits.partition_point(|edit| edit.end() <= at);
-                for edit in edits[first..].iter().take_while(|edit| edit.at < end) {
-                    let start = edit.at.max(at);
-                    let part =
-                        &mut buffer[(start - at) as usize..(edit.end().min(end) - at) as usize];
-                    match &edit.with {
-                        Patch::Bytes(bytes) => {
-                            part.copy_from_slice(&bytes[(start - edit.at) as usize..][..part.len()])
-                        }
-                        Patch::Zeros(_) => part.fill(0),
-                        Patch::Copy { from, .. } => base.read_at(from + start - edit.at, part)?,
-                    }
-                }
+        let expected = b"0ab3\x00\x006012";
+        for start in 0..expected.len() {
+            for end in start..=expected.len() {
+                let mut found = vec![0; end - start];
+                edited.read_into(start as u64, &mut found).unwrap();
+                assert_eq!(found, expected[start..end]);
             }
         }
-        Ok(())
     }
 
-    fn check(&self) -> Result<()> {
-        match &self.source {
-            Source::Disk(file, path, _, stamp) if Stamp::of(&file.metadata()?) != *stamp => {
-                bail!("{} changed while it was read", path.display(); "let whatever writes it finish, and run again")
-            }
-            Source::Edited(base, _) => base.check(),
-            _ => Ok(()),
+    #[test]
+    fn a_match_at_the_border_of_two_blocks_is_found_once() {
+        let border = SEARCH_BLOCK_SIZE as usize;
+        for at in [border - 2, border] {
+            let mut bytes = vec![0; border + 100];
+            bytes[at..at + 4].copy_from_slice(b"/opt");
+
+            let found = Blob::of_bytes(bytes).find_all(b"/opt").unwrap();
+
+            assert_eq!(found, [at as u64]);
         }
     }
-}
 
-fn read_exact_at(file: &std::fs::File, at: u64, buffer: &mut [u8]) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_exact_at(file, buffer, at);
-    #[cfg(not(unix))]
-    {
-        let mut file = file;
-        io::Seek::seek(&mut file, io::SeekFrom::Start(at))?;
-        file.read_exact(buffer)
+    #[test]
+    fn copying_learns_the_hash() {
+        let blob = Blob::of_bytes("content");
+        let mut copy = Vec::new();
+
+        blob.copy_to(&mut copy).unwrap();
+
+        assert_eq!(copy, b"content");
+        assert_eq!(blob.known_sha256(), Some(Sha256::of("content")));
     }
-}
 
-impl Read for Reader<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self
-            .size
-            .saturating_sub(self.position)
-            .min(buffer.len() as u64) as usize;
-        if count > 0 {
-            self.read_at(self.position, &mut buffer[..count])?;
+    #[test]
+    fn a_file_that_shrinks_after_it_was_listed_is_reported_as_changed() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "the first content").unwrap();
+        let blob = Blob::of_file(file.path()).unwrap();
+
+        std::fs::write(&file, "less").unwrap();
+
+        for problem in [blob.bytes().unwrap_err(), blob.sha256().unwrap_err()] {
+            assert!(problem.message.ends_with("changed while it was read"));
         }
-        self.position += count as u64;
-        Ok(count)
     }
-}
 
-impl io::Seek for Reader<'_> {
-    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            io::SeekFrom::Start(at) => Some(at),
-            io::SeekFrom::End(by) => self.size.checked_add_signed(by),
-            io::SeekFrom::Current(by) => self.position.checked_add_signed(by),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
+    #[test]
+    fn text_is_utf8_without_zeros() {
+        let text = |bytes: &[u8]| Blob::of_bytes(bytes).text().unwrap();
+
+        assert_eq!(text(b"prefix=/usr").as_deref(), Some("prefix=/usr"));
+        assert_eq!(text(b"a\0b"), None);
+        assert_eq!(text(b"caf\xe9"), None);
     }
 }

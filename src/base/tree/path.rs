@@ -36,48 +36,47 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn parts(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/')
-        .filter(|part| !part.is_empty() && *part != ".")
+    path.split('/').filter(|part| !matches!(*part, "" | "."))
 }
 
-/// Follows `..` by the letter. `None` if that leaves the root.
+/// Follows `..` by the letter, whatever links there are. `None` if that leaves the root.
 pub fn resolve(folder: &str, relative: &str) -> Option<String> {
-    let mut stack = Vec::new();
+    let mut resolved = Vec::new();
     for part in parts(folder).chain(parts(relative)) {
-        match part {
-            ".." => drop(stack.pop()?),
-            _ => stack.push(part),
+        if part == ".." {
+            resolved.pop()?;
+        } else {
+            resolved.push(part);
         }
     }
-    Some(stack.join("/"))
+    Some(resolved.join("/"))
 }
 
 /// The way from a folder to a path. It is empty for the folder itself.
 pub fn relative(folder: &str, path: &str) -> String {
-    let shared = parts(folder)
-        .zip(parts(path))
-        .take_while(|(a, b)| a == b)
-        .count();
-    parts(folder)
-        .skip(shared)
-        .map(|_| "..")
-        .chain(parts(path).skip(shared))
-        .collect::<Vec<_>>()
-        .join("/")
+    let pairs = parts(folder).zip(parts(path));
+    let common = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+
+    let up = parts(folder).skip(common).map(|_| "..");
+    let down = parts(path).skip(common);
+    up.chain(down).collect::<Vec<_>>().join("/")
 }
 
 /// A path that a user wrote for a place inside a package.
 pub fn inside(written: &str) -> Result<String> {
-    let path = resolve("", &written.replace('\\', "/")).filter(|_| !written.starts_with('/'));
-    path.ok_or_else(|| {
-        problem!("`{written}` leaves the package")
-            .help("give a path from the package's root, without `..`")
-    })
+    match resolve("", &written.replace('\\', "/")) {
+        Some(path) if !written.starts_with('/') => Ok(path),
+        _ => bail!(
+            "`{written}` leaves the package";
+            "give a path from the package's root, without `..`"
+        ),
+    }
 }
 
 /// A glob in which `*` stays within a folder. One that matches a folder matches all that is in it.
 pub struct Pattern {
     pub written: String,
+    /// The pattern as a plain path, since a file's name may itself hold `[` or `*`.
     literal: String,
     glob: Option<GlobMatcher>,
 }
@@ -85,16 +84,13 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(written: &str) -> Result<Self> {
         let literal = inside(written)?;
-        let glob = literal
-            .contains(['*', '?', '[', '{'])
-            .then(|| GlobBuilder::new(&literal).literal_separator(true).build());
-        let glob = glob
-            .transpose()
+        let glob = compile_glob(&literal)
             .map_err(|error| problem!("`{written}` is no valid pattern: {}", error.kind()))?;
+
         Ok(Self {
             written: written.into(),
             literal,
-            glob: glob.map(|glob| glob.compile_matcher()),
+            glob,
         })
     }
 
@@ -104,10 +100,12 @@ impl Pattern {
 
     /// The path, or the folder above it, that matches.
     pub fn find<'a>(&self, path: &'a str) -> Option<&'a str> {
-        let exact = below(path, &self.literal).map(|_| &path[..self.literal.len()]);
-        exact.or_else(|| {
-            ancestors(path).find(|part| self.glob.as_ref().is_some_and(|glob| glob.is_match(part)))
-        })
+        if below(path, &self.literal).is_some() {
+            return Some(&path[..self.literal.len()]);
+        }
+
+        let glob = self.glob.as_ref()?;
+        ancestors(path).find(|ancestor| glob.is_match(ancestor))
     }
 
     pub fn matches(&self, path: &str) -> bool {
@@ -116,5 +114,74 @@ impl Pattern {
 
     pub fn is_glob(&self) -> bool {
         self.glob.is_some()
+    }
+}
+
+/// `None` for a pattern without wildcards.
+fn compile_glob(pattern: &str) -> Result<Option<GlobMatcher>, globset::Error> {
+    if !pattern.contains(['*', '?', '[', '{']) {
+        return Ok(None);
+    }
+
+    let glob = GlobBuilder::new(pattern).literal_separator(true).build()?;
+    Ok(Some(glob.compile_matcher()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_root_is_the_empty_path() {
+        assert_eq!(parent("a"), "");
+        assert_eq!(join("", "a"), "a");
+        assert_eq!(join("a", ""), "a");
+        assert_eq!(below("a/b", ""), Some("a/b"));
+        assert_eq!(ancestors("a/b").collect::<Vec<_>>(), ["a/b", "a"]);
+    }
+
+    #[test]
+    fn below_compares_whole_names() {
+        assert_eq!(below("lib/a", "lib"), Some("a"));
+        assert_eq!(below("lib", "lib"), Some(""));
+        assert_eq!(below("lib64/a", "lib"), None);
+    }
+
+    #[test]
+    fn resolving_stops_at_the_root() {
+        assert_eq!(resolve("bin", "../lib/.//a").as_deref(), Some("lib/a"));
+        assert_eq!(resolve("bin", "..").as_deref(), Some(""));
+        assert_eq!(resolve("bin", "../../bin"), None);
+    }
+
+    #[test]
+    fn a_relative_path_climbs_only_to_the_common_folder() {
+        assert_eq!(relative("usr/bin", "usr/lib/a"), "../lib/a");
+        assert_eq!(relative("usr/bin", ""), "../..");
+        assert_eq!(relative("lib", "lib"), "");
+    }
+
+    #[test]
+    fn a_written_path_must_stay_in_the_package() {
+        assert_eq!(inside(r".\lib\a/").unwrap(), "lib/a");
+        assert!(inside("/lib").is_err());
+        assert!(inside("lib/../../a").is_err());
+    }
+
+    #[test]
+    fn a_star_stays_within_a_folder() {
+        let pattern = Pattern::new("lib/*.so").unwrap();
+
+        assert!(pattern.matches("lib/a.so"));
+        assert!(!pattern.matches("lib/plugins/a.so"));
+    }
+
+    #[test]
+    fn a_pattern_for_a_folder_matches_what_is_in_it() {
+        let find = |pattern, path| Pattern::new(pattern).unwrap().find(path);
+
+        assert_eq!(find("share/d*", "share/doc/a/b"), Some("share/doc"));
+        assert_eq!(find("share", "share/doc"), Some("share"));
+        assert_eq!(find("a[1]", "a[1]/b"), Some("a[1]"));
     }
 }
