@@ -1,6 +1,7 @@
-//! Writes a tree as a tar with no trace of the user, the clock or the machine, and as zstd on all threads.
+//! Writes a tree as a tar with no trace of the user, the clock or the machine, and as zstd on all
+//! threads.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 
 use tar::{EntryType, Header};
 use zstd::stream::raw::CParameter;
@@ -9,44 +10,28 @@ use crate::base::error::Result;
 use crate::base::timestamp::Timestamp;
 use crate::base::tree::{Entry, Tree};
 
+const BLOCK_SIZE: usize = 512;
+const END_OF_ARCHIVE: [u8; 2 * BLOCK_SIZE] = [0; 2 * BLOCK_SIZE];
+/// A header has room for a name and a target of this length.
+const MAX_SHORT_NAME: usize = 100;
+/// What GNU tar calls the entry that holds a longer one.
+const LONG_NAME_ENTRY: &str = "././@LongLink";
+/// What `size_bound` allows for the headers and the padding of one entry.
+const ENTRY_OVERHEAD: u64 = 4096;
+const WRITE_BUFFER_SIZE: usize = 128 << 10;
+
+const ZSTD_LEVEL: i32 = 9;
+const ZSTD_MIN_WINDOW_LOG: u32 = 10;
+/// The largest window that decoders accept unasked. It finds the code that repeats between
+/// libraries.
+const ZSTD_MAX_WINDOW_LOG: u32 = 27;
+const ZSTD_JOB_SIZE: u32 = 8 << 20;
+const ZSTD_OVERLAP_LOG: u32 = 4;
+
 /// A little more than the tar of a tree takes.
 pub fn size_bound(tree: &Tree) -> u64 {
-    tree.size()
-        + tree
-            .keys()
-            .map(|path| 4096 + path.len() as u64)
-            .sum::<u64>()
-        + 1024
-}
-
-fn header(
-    kind: EntryType,
-    name: &str,
-    target: &str,
-    size: u64,
-    mode: u32,
-    time: Timestamp,
-) -> Header {
-    let mut header = Header::new_gnu();
-    let fields = header.as_old_mut();
-    for (field, text) in [(&mut fields.name, name), (&mut fields.linkname, target)] {
-        field
-            .iter_mut()
-            .zip(text.bytes())
-            .for_each(|(slot, byte)| *slot = byte);
-    }
-    header.set_entry_type(kind);
-    header.set_size(size);
-    header.set_mode(mode);
-    header.set_uid(0);
-    header.set_gid(0);
-    header.set_mtime(time.tar());
-    header.set_cksum();
-    header
-}
-
-fn pad(out: &mut dyn Write, size: u64) -> Result<()> {
-    Ok(out.write_all(&[0; 512][..(size.next_multiple_of(512) - size) as usize])?)
+    let overheads = tree.keys().map(|path| ENTRY_OVERHEAD + path.len() as u64);
+    tree.size() + overheads.sum::<u64>() + END_OF_ARCHIVE.len() as u64
 }
 
 /// Writes the trees one after the other, and ends the archive.
@@ -56,42 +41,18 @@ pub fn write(
     out: &mut dyn Write,
     progress: &dyn Fn(u64),
 ) -> Result<()> {
-    let out = &mut BufWriter::with_capacity(128 << 10, Counted(out, 0, progress));
-    for (name, entry) in trees.iter().flat_map(|tree| tree.iter()) {
-        let (kind, target, size, mode) = match entry {
-            Entry::File(file) => (
-                EntryType::Regular,
-                "",
-                file.blob.size,
-                if file.executable { 0o755 } else { 0o644 },
-            ),
-            Entry::Link(target) => (EntryType::Symlink, target.as_str(), 0, 0o777),
-        };
-        for (long, text) in [
-            (EntryType::GNULongName, name.as_str()),
-            (EntryType::GNULongLink, target),
-        ] {
-            if text.len() > 100 {
-                let size = text.len() as u64 + 1;
-                out.write_all(
-                    &[
-                        header(long, "././@LongLink", "", size, 0o644, time).as_bytes(),
-                        text.as_bytes(),
-                        &[0],
-                    ]
-                    .concat(),
-                )?;
-                pad(out, size)?;
-            }
-        }
-        out.write_all(header(kind, name, target, size, mode, time).as_bytes())?;
-        entry
-            .file()
-            .map(|file| file.blob.copy_to(out))
-            .transpose()?;
-        pad(out, size)?;
+    let counted = ProgressWriter {
+        out,
+        written: 0,
+        progress,
+    };
+    let mut out = BufWriter::with_capacity(WRITE_BUFFER_SIZE, counted);
+
+    for (path, entry) in trees.iter().flat_map(|tree| tree.iter()) {
+        write_entry(&mut out, path, entry, time)?;
     }
-    out.write_all(&[0; 1024])?;
+
+    out.write_all(&END_OF_ARCHIVE)?;
     Ok(out.flush()?)
 }
 
@@ -102,33 +63,164 @@ pub fn write_zstd(
     out: &mut dyn Write,
     progress: &dyn Fn(u64),
 ) -> Result<()> {
-    let mut encoder = zstd::Encoder::new(out, 9)?;
-    // 2^27 is the largest window that decoders accept unasked. It finds the code that repeats between libraries.
-    let window = size_bound(tree).next_power_of_two().ilog2().clamp(10, 27);
-    encoder.window_log(window)?;
+    let window_log = size_bound(tree).next_power_of_two().ilog2();
+
+    let mut encoder = zstd::Encoder::new(out, ZSTD_LEVEL)?;
+    encoder.window_log(window_log.clamp(ZSTD_MIN_WINDOW_LOG, ZSTD_MAX_WINDOW_LOG))?;
     encoder.long_distance_matching(true)?;
     encoder.include_checksum(true)?;
-    // With one worker or more, and jobs of a fixed size, zstd's output does not depend on the number of workers.
+
+    // With one worker or more, and jobs of a fixed size, zstd's output does not depend on the
+    // number of workers.
     encoder.multithread(threads.max(1) as u32)?;
-    encoder.set_parameter(CParameter::JobSize(8 << 20))?;
-    encoder.set_parameter(CParameter::OverlapSizeLog(4))?;
+    encoder.set_parameter(CParameter::JobSize(ZSTD_JOB_SIZE))?;
+    encoder.set_parameter(CParameter::OverlapSizeLog(ZSTD_OVERLAP_LOG))?;
+
     write(&[tree], time, &mut encoder, progress)?;
     encoder.finish()?;
     Ok(())
 }
 
-struct Counted<'a>(&'a mut dyn Write, u64, &'a dyn Fn(u64));
+fn write_entry(out: &mut dyn Write, path: &str, entry: &Entry, time: Timestamp) -> Result<()> {
+    let fields = HeaderFields::of(path, entry);
 
-impl Write for Counted<'_> {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.write_all(bytes)?;
-        self.1 += bytes.len() as u64;
-        self.2(self.1);
+    if fields.name.len() > MAX_SHORT_NAME {
+        write_long_name(out, EntryType::GNULongName, fields.name, time)?;
+    }
+    if fields.target.len() > MAX_SHORT_NAME {
+        write_long_name(out, EntryType::GNULongLink, fields.target, time)?;
+    }
+    out.write_all(fields.header(time).as_bytes())?;
+
+    if let Entry::File(file) = entry {
+        file.blob.copy_to(out)?;
+    }
+    pad_to_block(out, fields.size)
+}
+
+/// Writes the entry that gives the next one its full name or target.
+fn write_long_name(
+    out: &mut dyn Write,
+    kind: EntryType,
+    name: &str,
+    time: Timestamp,
+) -> Result<()> {
+    let fields = HeaderFields {
+        kind,
+        name: LONG_NAME_ENTRY,
+        target: "",
+        size: name.len() as u64 + 1,
+        mode: 0o644,
+    };
+
+    let header = fields.header(time);
+    out.write_all(&[header.as_bytes(), name.as_bytes(), b"\0"].concat())?;
+    pad_to_block(out, fields.size)
+}
+
+fn pad_to_block(out: &mut dyn Write, size: u64) -> Result<()> {
+    let padding = size.next_multiple_of(BLOCK_SIZE as u64) - size;
+    Ok(out.write_all(&[0; BLOCK_SIZE][..padding as usize])?)
+}
+
+/// What differs from one header to the next.
+struct HeaderFields<'a> {
+    kind: EntryType,
+    name: &'a str,
+    target: &'a str,
+    size: u64,
+    mode: u32,
+}
+
+impl<'a> HeaderFields<'a> {
+    fn of(name: &'a str, entry: &'a Entry) -> Self {
+        match entry {
+            Entry::File(file) => Self {
+                kind: EntryType::Regular,
+                name,
+                target: "",
+                size: file.blob.size,
+                mode: if file.executable { 0o755 } else { 0o644 },
+            },
+            Entry::Link(target) => Self {
+                kind: EntryType::Symlink,
+                name,
+                target,
+                size: 0,
+                mode: 0o777,
+            },
+        }
+    }
+
+    fn header(&self, time: Timestamp) -> Header {
+        let mut header = Header::new_gnu();
+        copy_what_fits(self.name, &mut header.as_old_mut().name);
+        copy_what_fits(self.target, &mut header.as_old_mut().linkname);
+
+        header.set_entry_type(self.kind);
+        header.set_size(self.size);
+        header.set_mode(self.mode);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(time.tar());
+
+        header.set_cksum();
+        header
+    }
+}
+
+fn copy_what_fits(text: &str, field: &mut [u8]) {
+    let length = text.len().min(field.len());
+    field[..length].copy_from_slice(&text.as_bytes()[..length]);
+}
+
+/// Reports how many bytes have passed through it.
+struct ProgressWriter<'a> {
+    out: &'a mut dyn Write,
+    written: u64,
+    progress: &'a dyn Fn(u64),
+}
+
+impl Write for ProgressWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write_all(bytes)?;
+        self.written += bytes.len() as u64;
+        (self.progress)(self.written);
         Ok(bytes.len())
     }
 
     /// A flush would end the compressor's block early.
-    fn flush(&mut self) -> std::io::Result<()> {
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::tree::{Blob, File};
+
+    #[test]
+    fn another_reader_gets_long_names_targets_and_modes() {
+        let long = "é".repeat(60);
+        let mut tree = Tree::default();
+        tree.insert("link".into(), Entry::Link(long.clone()));
+        tree.put(&long, File::new(Blob::of_bytes("text"), true));
+
+        let mut bytes = Vec::new();
+        write(&[&tree], Timestamp::FIXED, &mut bytes, &|_| ()).unwrap();
+
+        assert!(bytes.len() as u64 <= size_bound(&tree));
+        let mut archive = tar::Archive::new(&bytes[..]);
+        let mut entries = archive.entries().unwrap().map(Result::unwrap);
+
+        let link = entries.next().unwrap();
+        assert_eq!(link.link_name_bytes().unwrap(), long.as_bytes());
+
+        let file = entries.next().unwrap();
+        assert_eq!(file.path_bytes(), long.as_bytes());
+        assert_eq!(file.header().mode().unwrap(), 0o755);
+        assert_eq!(file.header().mtime().unwrap(), Timestamp::FIXED.0);
+        assert_eq!(io::read_to_string(file).unwrap(), "text");
     }
 }

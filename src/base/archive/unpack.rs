@@ -1,233 +1,250 @@
 //! Unpacks tar, zip, wheel, conda and Debian archives, told apart by their content.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::Read;
+use std::ops::{ControlFlow, Range};
 
+use super::compression::is_compressed;
 use super::guard::Guard;
-use super::pack::{Item, PackWriter};
-use super::unzip::{self, LONGEST_TARGET};
+use super::stored_tree::TreeWriter;
+use super::untar::{self, AbsoluteLinks};
+use super::unzip::{self, Member};
 use crate::base::error::Result;
 use crate::base::tree::{Blob, path};
 
-/// The most that a tar may spend on the headers of one entry, which the reader holds in memory.
-const HEADER_LIMIT: u64 = 1 << 20;
-const XZ_MEMORY: u64 = 1 << 30;
+pub use super::compression::decompress;
 
-pub fn is_deb(head: &[u8]) -> bool {
-    head.starts_with(b"!<arch>\ndebian-binary")
+/// Enough of a file to tell its format.
+const HEAD_SIZE: u64 = 512;
+const ZIP_MAGIC: &[u8] = b"PK";
+const DEB_MAGIC: &[u8] = b"!<arch>\ndebian-binary";
+const TAR_MAGIC: &[u8] = b"ustar";
+const TAR_MAGIC_AT: Range<usize> = 257..262;
+
+/// A `.conda` file is a zip of `metadata.json` and two tars, whose names start with these.
+const CONDA_PAYLOAD: &str = "pkg-";
+const CONDA_INFO: &str = "info-";
+const CONDA_MEMBERS: usize = 3;
+
+/// The files that we read of a conda package's `info/`.
+const CONDA_INFO_FILES: [&str; 3] = ["index.json", "run_exports.json", "l4trelease.json"];
+const MAX_INFO_FILE_SIZE: u64 = 1 << 20;
+
+enum Format {
+    /// Wheels and `.conda` files too.
+    Zip,
+    Deb,
+    /// Compressed or not.
+    Tar,
 }
 
-fn is_compressed(head: &[u8]) -> bool {
-    [&b"\x1f\x8b"[..], b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"]
-        .iter()
-        .any(|magic| head.starts_with(magic))
+impl Format {
+    fn of(blob: &Blob) -> Result<Option<Self>> {
+        let head = blob.head(HEAD_SIZE)?;
+
+        Ok(if head.starts_with(ZIP_MAGIC) {
+            Some(Format::Zip)
+        } else if is_deb(&head) {
+            Some(Format::Deb)
+        } else if is_compressed(&head) || head.get(TAR_MAGIC_AT) == Some(TAR_MAGIC) {
+            Some(Format::Tar)
+        } else {
+            None
+        })
+    }
+}
+
+pub fn is_deb(head: &[u8]) -> bool {
+    head.starts_with(DEB_MAGIC)
 }
 
 pub fn is_archive(blob: &Blob) -> Result<bool> {
-    let head = blob.head(512)?;
-    Ok(head.starts_with(b"PK")
-        || is_deb(&head)
-        || is_compressed(&head)
-        || head.get(257..262) == Some(b"ustar"))
+    Ok(Format::of(blob)?.is_some())
 }
 
-pub fn unpack(archive: &Blob, mut guard: Guard, pack: &mut PackWriter) -> Result<()> {
-    let head = archive.head(512)?;
-    if head.starts_with(b"PK") {
-        let members = unzip::members_within(archive, &mut guard.clone())?;
-        let inner = conda_parts(&members, "(pkg|info)");
-        if inner.len() == 2 {
-            inner
-                .iter()
-                .try_for_each(|member| untar(member.open(archive)?, &mut guard, false, pack))?;
-        } else {
-            for member in members {
-                if member.is_link {
-                    pack.listing
-                        .0
-                        .insert(member.path.clone(), Item::Link(member.text(archive)?));
-                } else {
-                    pack.add(member.path.clone(), member.executable, |pack| {
-                        member.copy_to(archive, pack)
-                    })?;
-                }
-            }
-        }
-    } else if is_deb(&head) {
-        let mut parts = ar::Archive::new(archive.open()?);
-        loop {
-            let Some(part) = parts.next_entry().transpose()? else {
-                bail!("it holds no data.tar")
-            };
-            if part.header().identifier().starts_with(b"data.tar") {
-                break untar(part, &mut guard, true, pack)?;
-            }
-        }
-    } else if is_archive(archive)? {
-        untar(archive.open()?, &mut guard, false, pack)?;
-    } else {
-        bail!("it is no tar, zip, wheel, conda or Debian archive");
+pub fn unpack(archive: &Blob, mut guard: Guard, out: &mut TreeWriter) -> Result<()> {
+    match Format::of(archive)? {
+        Some(Format::Zip) => unpack_zip(archive, &mut guard, out)?,
+        Some(Format::Deb) => unpack_deb(archive, &mut guard, out)?,
+        Some(Format::Tar) => untar::unpack(archive.open()?, AbsoluteLinks::Keep, &mut guard, out)?,
+        None => bail!("it is no tar, zip, wheel, conda or Debian archive"),
     }
-    let entries = &pack.listing.0;
-    for name in entries.keys() {
-        if let Some(above) =
-            path::ancestors(path::parent(name)).find(|above| entries.contains_key(*above))
-        {
-            bail!("the entry {name} would be written through {above}, which is a link or a file");
+
+    check_that_parents_are_folders(out)
+}
+
+fn unpack_zip(archive: &Blob, guard: &mut Guard, out: &mut TreeWriter) -> Result<()> {
+    // A copy counts the members, since a conda package's tars count by what they hold.
+    let members = unzip::members_within(archive, &mut guard.clone())?;
+
+    let tars = conda_tars(&members, &[CONDA_PAYLOAD, CONDA_INFO]);
+    if tars.len() == 2 {
+        for tar in tars {
+            untar::unpack(tar.open(archive)?, AbsoluteLinks::Keep, guard, out)?;
+        }
+        return Ok(());
+    }
+
+    for member in members {
+        let path = member.path.clone();
+        if member.is_link {
+            out.add_link(path, member.text(archive)?);
+        } else {
+            out.add(path, member.executable, |out| member.copy_to(archive, out))?;
         }
     }
     Ok(())
 }
 
-fn conda_parts<'a>(members: &'a [unzip::Member], kind: &str) -> Vec<&'a unzip::Member> {
-    let is_part = |name: &str| {
-        name.ends_with(".tar.zst")
-            && name
-                .split_once('-')
-                .is_some_and(|(start, _)| kind.contains(start))
+fn unpack_deb(archive: &Blob, guard: &mut Guard, out: &mut TreeWriter) -> Result<()> {
+    let mut members = ar::Archive::new(archive.open()?);
+
+    while let Some(member) = members.next_entry() {
+        let member = member?;
+        if member.header().identifier().starts_with(b"data.tar") {
+            return untar::unpack(member, AbsoluteLinks::MakeRelative, guard, out);
+        }
+    }
+    bail!("it holds no data.tar")
+}
+
+fn check_that_parents_are_folders(unpacked: &TreeWriter) -> Result<()> {
+    let entries = unpacked.entries();
+
+    for name in entries.keys() {
+        let mut parents = path::ancestors(path::parent(name));
+        if let Some(parent) = parents.find(|parent| entries.contains_key(*parent)) {
+            bail!("the entry {name} would be written through {parent}, which is a link or a file");
+        }
+    }
+    Ok(())
+}
+
+/// The tars of a `.conda` file whose names start with one of `prefixes`.
+fn conda_tars<'a>(members: &'a [Member], prefixes: &[&str]) -> Vec<&'a Member> {
+    if members.len() > CONDA_MEMBERS {
+        return Vec::new();
+    }
+
+    let is_wanted = |name: &str| {
+        name.ends_with(".tar.zst") && prefixes.iter().any(|prefix| name.starts_with(prefix))
     };
     members
         .iter()
-        .filter(|member| members.len() <= 3 && is_part(&member.path))
+        .filter(|member| is_wanted(&member.path))
         .collect()
-}
-
-pub fn decompress<'a>(from: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
-    let mut from = BufReader::with_capacity(256 << 10, from);
-    Ok(match from.fill_buf()? {
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(from)),
-        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(from)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(from)?),
-        [0xfd, b'7', b'z', ..] => {
-            let stream = liblzma::stream::Stream::new_stream_decoder(
-                crate::base::memory::limit(XZ_MEMORY, 2),
-                liblzma::stream::CONCATENATED,
-            );
-            Box::new(liblzma::bufread::XzDecoder::new_stream(
-                from,
-                stream.map_err(io::Error::from)?,
-            ))
-        }
-        _ => Box::new(from),
-    })
-}
-
-struct Rationed<'a, R>(R, &'a Cell<u64>);
-
-impl<R: Read> Read for Rationed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        let left = self.1.get().checked_sub(count as u64);
-        self.1
-            .set(left.ok_or_else(|| problem!("the headers of an entry pass the limit of 1 MiB"))?);
-        Ok(count)
-    }
-}
-
-/// Calls `take` with each entry's clean path, until it returns false.
-fn each_entry(
-    from: impl Read,
-    guard: &mut Guard,
-    mut take: impl FnMut(String, &mut tar::Entry<Rationed<Box<dyn Read + '_>>>) -> Result<bool>,
-) -> Result<()> {
-    let ration = Cell::new(HEADER_LIMIT);
-    let mut archive = tar::Archive::new(Rationed(decompress(from)?, &ration));
-    for entry in archive.entries()? {
-        let mut entry = entry?;
-        let name = guard.admit(&entry.path_bytes(), entry.size())?;
-        guard.admit_target(
-            entry
-                .link_name_bytes()
-                .map_or(0, |target| target.len() as u64),
-        )?;
-        ration.set(entry.size().saturating_add(HEADER_LIMIT));
-        if !take(name, &mut entry)? {
-            return Ok(());
-        }
-        io::copy(&mut entry, &mut io::sink())?;
-        ration.set(HEADER_LIMIT);
-    }
-    // A compressed stream's checksum comes at its very end.
-    io::copy(
-        &mut archive.into_inner().0.take(HEADER_LIMIT),
-        &mut io::sink(),
-    )?;
-    Ok(())
-}
-
-/// With `is_root`, the archive stands for `/`, so an absolute link stays inside it.
-fn untar(from: impl Read, guard: &mut Guard, is_root: bool, pack: &mut PackWriter) -> Result<()> {
-    use tar::EntryType::{Continuous, Directory, GNUSparse, Link, Regular, Symlink, XGlobalHeader};
-    // A hard link to a symlink brings that one's target along, which its own header does not show.
-    let mut copied_targets = guard.clone();
-    each_entry(from, guard, |name, entry| {
-        let target =
-            String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
-        match entry.header().entry_type() {
-            Directory | XGlobalHeader => {}
-            Regular | Continuous | GNUSparse if entry.path_bytes().ends_with(b"/") => {}
-            Regular | Continuous | GNUSparse => {
-                let executable = entry.header().mode()? & 0o100 != 0;
-                pack.add(name.clone(), executable, |pack| {
-                    match io::copy(entry, pack)? == entry.size() {
-                        true => Ok(()),
-                        false => bail!("it ends in the middle of {name}"),
-                    }
-                })?;
-            }
-            Symlink if target.len() as u64 > LONGEST_TARGET => {
-                bail!("the link {name} has a target of over {LONGEST_TARGET} bytes")
-            }
-            Symlink => {
-                let rooted =
-                    path::resolve("", &target).filter(|_| is_root && target.starts_with('/'));
-                let target = rooted.map_or(target, |rooted| {
-                    path::relative(path::parent(&name), &rooted)
-                });
-                pack.listing.0.insert(name, Item::Link(target));
-            }
-            Link => {
-                let original = path::resolve("", &target).filter(|_| !target.starts_with('/'));
-                let Some(item) = original
-                    .and_then(|original| pack.listing.0.get(&original))
-                    .cloned()
-                else {
-                    bail!("the hard link {name} points to {target}, outside the archive")
-                };
-                if let Item::Link(target) = &item {
-                    copied_targets.admit_target(target.len() as u64)?;
-                }
-                pack.listing.0.insert(name, item);
-            }
-            _ => bail!("{name} is a pipe, socket or device, which no package can hold"),
-        }
-        Ok(true)
-    })
 }
 
 /// The files that we read of a conda package's `info/`, without unpacking the rest.
 pub fn conda_info(archive: &Blob) -> Result<BTreeMap<String, Vec<u8>>> {
-    let from: Box<dyn Read> = if archive.head(2)? == b"PK" {
-        let members = unzip::members(archive)?;
-        conda_parts(&members, "info")
-            .first()
-            .ok_or_else(|| problem!("it holds no info-*.tar.zst"))?
-            .open(archive)?
-    } else {
-        Box::new(archive.open()?)
-    };
-    let mut found = BTreeMap::new();
-    each_entry(from, &mut Guard::new(archive.size), |name, entry| {
-        let Some(name) = name.strip_prefix("info/") else {
-            return Ok(!found.contains_key("index.json"));
-        };
-        if ["index.json", "run_exports.json", "l4trelease.json"].contains(&name) {
-            let mut bytes = Vec::new();
-            entry.take(HEADER_LIMIT).read_to_end(&mut bytes)?;
-            found.insert(name.into(), bytes);
+    let tar = open_conda_info(archive)?;
+    let mut files = BTreeMap::new();
+
+    untar::each_entry(tar, &mut Guard::new(archive.size), |path, entry| {
+        match path.strip_prefix("info/") {
+            Some(name) if CONDA_INFO_FILES.contains(&name) => {
+                let mut bytes = Vec::new();
+                entry.take(MAX_INFO_FILE_SIZE).read_to_end(&mut bytes)?;
+                files.insert(name.into(), bytes);
+            }
+            // `info/` is over, and the payload follows.
+            None if files.contains_key("index.json") => return Ok(ControlFlow::Break(())),
+            _ => {}
         }
-        Ok(true)
+        Ok(ControlFlow::Continue(()))
     })?;
-    Ok(found)
+    Ok(files)
+}
+
+/// The tar that holds `info/`. For a `.tar.bz2`, that is the package itself.
+fn open_conda_info(archive: &Blob) -> Result<Box<dyn Read + '_>> {
+    if archive.head(ZIP_MAGIC.len() as u64)? != ZIP_MAGIC {
+        return Ok(Box::new(archive.open()?));
+    }
+
+    let members = unzip::members(archive)?;
+    match conda_tars(&members, &[CONDA_INFO]).first() {
+        Some(tar) => tar.open(archive),
+        None => bail!("it holds no info-*.tar.zst"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Cursor, Write};
+
+    use super::*;
+    use crate::base::archive::tar;
+    use crate::base::timestamp::Timestamp;
+    use crate::base::tree::{File, Tree};
+
+    /// Each file holds its own name.
+    fn tar_of(names: &[&str]) -> Vec<u8> {
+        let mut tree = Tree::default();
+        for &name in names {
+            tree.put(name, File::of_bytes(name));
+        }
+
+        let mut bytes = Vec::new();
+        tar::write(&[&tree], Timestamp::FIXED, &mut bytes, &|_| ()).unwrap();
+        bytes
+    }
+
+    fn zip_of(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, content) in members {
+            let options = zip::write::SimpleFileOptions::default();
+            zip.start_file(*name, options).unwrap();
+            zip.write_all(content).unwrap();
+        }
+        zip.finish().unwrap().into_inner()
+    }
+
+    fn unpacked_names(archive: Vec<u8>) -> Result<Vec<String>> {
+        let contents = tempfile::NamedTempFile::new()?;
+        let mut out = TreeWriter::create(contents.path())?;
+        unpack(&Blob::of_bytes(archive), Guard::new(0), &mut out)?;
+        Ok(out.entries().keys().cloned().collect())
+    }
+
+    #[test]
+    fn a_conda_package_gives_what_its_two_tars_hold() {
+        let package = zip_of(&[
+            ("metadata.json", Vec::new()),
+            ("pkg-a.tar.zst", tar_of(&["lib/a"])),
+            ("info-a.tar.zst", tar_of(&["info/files", "info/index.json"])),
+        ]);
+
+        let info = conda_info(&Blob::of_bytes(package.clone())).unwrap();
+        let names = unpacked_names(package).unwrap();
+
+        assert_eq!(info.keys().collect::<Vec<_>>(), ["index.json"]);
+        assert_eq!(names, ["info/files", "info/index.json", "lib/a"]);
+    }
+
+    #[test]
+    fn a_zip_of_other_tars_is_no_conda_package() {
+        let tars = ["in-a.tar.zst", "p-a.tar.zst"];
+        let zip = zip_of(&tars.map(|name| (name, tar_of(&["a"]))));
+
+        assert_eq!(unpacked_names(zip).unwrap(), tars);
+    }
+
+    #[test]
+    fn an_entry_below_a_file_is_refused() {
+        let problem = unpacked_names(tar_of(&["a", "a/b/c"])).unwrap_err();
+
+        assert!(
+            problem
+                .message
+                .contains("a/b/c would be written through a,")
+        );
+    }
+
+    #[test]
+    fn an_archive_is_told_by_its_content() {
+        assert!(is_archive(&Blob::of_bytes(tar_of(&["a"]))).unwrap());
+        assert!(is_archive(&Blob::of_bytes(DEB_MAGIC)).unwrap());
+        assert!(!is_archive(&Blob::of_bytes("!<arch>\nobject.o")).unwrap());
+    }
 }

@@ -2,20 +2,26 @@
 
 use std::io::{BufReader, Read, Seek, SeekFrom, Write};
 
-use super::guard::Guard;
+use zip::{CompressionMethod, ZipArchive};
+
+use super::guard::{Guard, MAX_TARGET_LENGTH};
 use crate::base::error::{Result, Within};
-use crate::base::tree::Blob;
+use crate::base::tree::{Blob, Reader};
 
-pub(super) const LONGEST_TARGET: u64 = 4096;
+const READ_BUFFER_SIZE: u64 = 256 << 10;
+const COPY_BUFFER_SIZE: u64 = 512 << 10;
+const MAX_TEXT_SIZE: u64 = 64 << 20;
+const OWNER_EXECUTES: u32 = 0o100;
 
+/// A file or a link in a zip.
 pub struct Member {
     pub path: String,
     pub size: u64,
     pub executable: bool,
     pub is_link: bool,
-    start: u64,
-    packed: u64,
-    deflated: bool,
+    data_offset: u64,
+    compressed_size: u64,
+    is_deflated: bool,
     crc: u32,
 }
 
@@ -25,68 +31,96 @@ pub fn members(archive: &Blob) -> Result<Vec<Member>> {
 }
 
 pub(super) fn members_within(archive: &Blob, guard: &mut Guard) -> Result<Vec<Member>> {
-    let mut zip = zip::ZipArchive::new(archive.open()?)?;
+    let mut zip = ZipArchive::new(archive.open()?)?;
+
     let mut members = Vec::new();
     for index in 0..zip.len() {
-        let entry = zip.by_index_raw(index)?;
-        let name = match str::from_utf8(entry.name_raw()) {
-            Ok(name) => name.to_string(),
-            Err(_) => entry.name()?.into_owned(),
-        };
-        // Windows PowerShell writes its own separator.
-        let name = name.replace('\\', "/");
-        let path = guard.admit(name.as_bytes(), entry.size())?;
-        if entry.is_symlink() {
-            guard.admit_target(entry.size().min(LONGEST_TARGET))?;
-        }
-        let deflated = entry.compression() == zip::CompressionMethod::Deflated;
-        if entry.encrypted() || !(deflated || entry.compression() == zip::CompressionMethod::Stored)
-        {
-            bail!("{path} is encrypted, or neither stored nor deflated";
-                "unpack the archive yourself and name the folder");
-        }
-        if !name.ends_with('/') && !path.is_empty() {
-            members.push(Member {
-                path,
-                size: entry.size(),
-                executable: entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0),
-                is_link: entry.is_symlink(),
-                start: entry.data_start().unwrap_or(archive.size),
-                packed: entry.compressed_size(),
-                deflated,
-                crc: entry.crc32(),
-            });
-        }
+        members.extend(read_member(&mut zip, index, archive.size, guard)?);
     }
     Ok(members)
+}
+
+/// `None` for a folder.
+fn read_member(
+    zip: &mut ZipArchive<Reader>,
+    index: usize,
+    archive_size: u64,
+    guard: &mut Guard,
+) -> Result<Option<Member>> {
+    let entry = zip.by_index_raw(index)?;
+
+    // Many tools write UTF-8 without setting the flag that says so.
+    let name = match str::from_utf8(entry.name_raw()) {
+        Ok(name) => name.into(),
+        Err(_) => entry.name()?,
+    };
+    // Windows PowerShell writes its own separator.
+    let name = name.replace('\\', "/");
+
+    let path = guard.admit(name.as_bytes(), entry.size())?;
+    if entry.is_symlink() {
+        guard.admit_target(entry.size().min(MAX_TARGET_LENGTH))?;
+    }
+
+    let is_stored = entry.compression() == CompressionMethod::Stored;
+    let is_deflated = entry.compression() == CompressionMethod::Deflated;
+    if entry.encrypted() || !(is_stored || is_deflated) {
+        bail!(
+            "{path} is encrypted, or neither stored nor deflated";
+            "unpack the archive yourself and name the folder"
+        );
+    }
+
+    if name.ends_with('/') || path.is_empty() {
+        return Ok(None);
+    }
+    let mode = entry.unix_mode().unwrap_or(0);
+    Ok(Some(Member {
+        path,
+        size: entry.size(),
+        executable: mode & OWNER_EXECUTES != 0,
+        is_link: entry.is_symlink(),
+        data_offset: entry.data_start().unwrap_or(archive_size),
+        compressed_size: entry.compressed_size(),
+        is_deflated,
+        crc: entry.crc32(),
+    }))
 }
 
 impl Member {
     /// The content, unchecked.
     pub fn open<'a>(&self, archive: &'a Blob) -> Result<Box<dyn Read + 'a>> {
         let mut reader = archive.open()?;
-        reader.seek(SeekFrom::Start(self.start))?;
-        let packed = BufReader::with_capacity(
-            self.packed.clamp(1, 256 << 10) as usize,
-            reader.take(self.packed),
-        );
-        Ok(if self.deflated {
-            Box::new(flate2::bufread::DeflateDecoder::new(packed))
+        reader.seek(SeekFrom::Start(self.data_offset))?;
+
+        let buffer_size = self.compressed_size.clamp(1, READ_BUFFER_SIZE) as usize;
+        let data = BufReader::with_capacity(buffer_size, reader.take(self.compressed_size));
+
+        if self.is_deflated {
+            Ok(Box::new(flate2::bufread::DeflateDecoder::new(data)))
         } else {
-            Box::new(packed)
-        })
+            Ok(Box::new(data))
+        }
     }
 
     /// Writes the content, and checks it against its size and CRC.
     pub fn copy_to(&self, archive: &Blob, to: &mut dyn Write) -> Result<()> {
-        let mut from = self.open(archive)?.take(self.size + 1);
-        let (mut crc, mut size) = (crc32fast::Hasher::new(), 0);
-        let mut buffer = vec![0; self.size.clamp(1, 512 << 10) as usize];
-        while let count @ 1.. = from.read(&mut buffer).within(&self.path)? {
+        // One byte more than listed shows a member that is longer than it claims.
+        let mut content = self.open(archive)?.take(self.size + 1);
+        let mut buffer = vec![0; self.size.clamp(1, COPY_BUFFER_SIZE) as usize];
+
+        let mut crc = crc32fast::Hasher::new();
+        let mut size = 0;
+        loop {
+            let count = content.read(&mut buffer).within(&self.path)?;
+            if count == 0 {
+                break;
+            }
             crc.update(&buffer[..count]);
             to.write_all(&buffer[..count])?;
             size += count as u64;
         }
+
         if size != self.size || crc.finalize() != self.crc {
             bail!(
                 "{} is damaged: its size or CRC is not the one listed",
@@ -98,17 +132,61 @@ impl Member {
 
     /// The content of a small file, such as metadata or a link.
     pub fn text(&self, archive: &Blob) -> Result<String> {
-        if self.size
-            > if self.is_link {
-                LONGEST_TARGET
-            } else {
-                64 << 20
-            }
-        {
+        let max_size = if self.is_link {
+            MAX_TARGET_LENGTH
+        } else {
+            MAX_TEXT_SIZE
+        };
+        if self.size > max_size {
             bail!("{} is too large for what it claims to be", self.path);
         }
+
         let mut bytes = Vec::new();
         self.copy_to(archive, &mut bytes)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use zip::write::SimpleFileOptions;
+
+    use super::*;
+
+    fn example() -> Vec<u8> {
+        let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+
+        zip.add_directory("bin", stored).unwrap();
+        zip.start_file(r"bin\tool", stored.unix_permissions(0o755))
+            .unwrap();
+        zip.write_all(b"content").unwrap();
+        zip.finish().unwrap().into_inner()
+    }
+
+    #[test]
+    fn folders_are_left_out_and_backslashes_separate() {
+        let archive = Blob::of_bytes(example());
+
+        let members = members(&archive).unwrap();
+
+        assert_eq!(members.len(), 1);
+        assert_eq!(members[0].path, "bin/tool");
+        assert!(members[0].executable);
+        assert_eq!(members[0].text(&archive).unwrap(), "content");
+    }
+
+    #[test]
+    fn a_changed_byte_fails_the_crc() {
+        let mut bytes = example();
+        let at = memchr::memmem::find(&bytes, b"content").unwrap();
+        bytes[at] = b'C';
+        let archive = Blob::of_bytes(bytes);
+
+        let problem = members(&archive).unwrap()[0].text(&archive).unwrap_err();
+
+        assert!(problem.message.starts_with("bin/tool is damaged"));
     }
 }

@@ -1,0 +1,125 @@
+//! Deflates a file in independent chunks that join into one stream.
+//!
+//! libdeflate ends every chunk with a final block. To join chunks, we walk a chunk's codes to find
+//! that block, clear its "final" bit, and pad to a whole byte with an empty stored block.
+
+mod bits;
+mod blocks;
+mod huffman;
+
+use libdeflater::{CompressionLvl, Compressor};
+
+use crate::base::error::Result;
+
+/// The fastest level that gives smaller wheels than zlib's default does.
+const USUAL_LEVEL: i32 = 5;
+/// For data that is compressed already, as most GPU code is, where a deeper search finds nothing
+/// more.
+const QUICK_LEVEL: i32 = 1;
+
+const SAMPLE_SIZE: usize = 4 << 10;
+const SAMPLE_INTERVAL: usize = 256 << 10;
+/// Data counts as compressed already if its samples keep more of their size than this.
+const DENSE_PERCENT: usize = 80;
+
+/// The "final" bit and the two bits of a block's type. All are zero for a stored block.
+const BLOCK_HEADER_BITS: usize = 3;
+/// What follows the header of an empty stored block: its length, and that length's complement.
+const EMPTY_STORED_BLOCK: [u8; 4] = [0, 0, 0xff, 0xff];
+
+pub struct Deflater {
+    usual: Compressor,
+    quick: Compressor,
+    buffer: Vec<u8>,
+}
+
+impl Default for Deflater {
+    fn default() -> Self {
+        let compressor = |level| Compressor::new(CompressionLvl::new(level).unwrap_or_default());
+        Self {
+            usual: compressor(USUAL_LEVEL),
+            quick: compressor(QUICK_LEVEL),
+            buffer: Vec::new(),
+        }
+    }
+}
+
+impl Deflater {
+    /// Deflates a chunk that ends its stream.
+    pub fn last_chunk(&mut self, data: &[u8]) -> Result<Vec<u8>> {
+        let bound = self.usual.deflate_compress_bound(data.len());
+        if self.buffer.len() < bound {
+            self.buffer.resize(bound, 0);
+        }
+
+        let compressor = if self.is_dense(data) {
+            &mut self.quick
+        } else {
+            &mut self.usual
+        };
+        let size = compressor
+            .deflate_compress(data, &mut self.buffer)
+            .map_err(|error| problem!("deflate: {error}"))?;
+
+        // With room for what `inner_chunk` appends.
+        let mut stream = Vec::with_capacity(size + 1 + EMPTY_STORED_BLOCK.len());
+        stream.extend_from_slice(&self.buffer[..size]);
+        Ok(stream)
+    }
+
+    /// Deflates a chunk that another will follow.
+    pub fn inner_chunk(&mut self, data: &[u8]) -> Result<Vec<u8>> {
+        let mut stream = self.last_chunk(data)?;
+        let Some(final_block) = blocks::find_final(&stream) else {
+            bail!("deflate: a chunk has no final block");
+        };
+
+        // A block's first bit is the one that marks it as final.
+        stream[final_block.start / 8] &= !(1 << (final_block.start % 8));
+
+        // The empty block's header bits are zeros, as the padding is; they may need one more byte.
+        stream.resize((final_block.end + BLOCK_HEADER_BITS).div_ceil(8), 0);
+        stream.extend(EMPTY_STORED_BLOCK);
+        Ok(stream)
+    }
+
+    /// Whether the data is compressed already. Data too short for a sample is not.
+    fn is_dense(&mut self, data: &[u8]) -> bool {
+        let mut sampled = 0;
+        let mut compressed = 0;
+        for interval in data.chunks_exact(SAMPLE_INTERVAL) {
+            let sample = &interval[..SAMPLE_SIZE];
+            let outcome = self.quick.deflate_compress(sample, &mut self.buffer);
+
+            sampled += SAMPLE_SIZE;
+            compressed += outcome.unwrap_or(SAMPLE_SIZE);
+        }
+
+        compressed * 100 > sampled * DENSE_PERCENT
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    #[test]
+    fn chunks_join_into_one_stream() {
+        let mut deflater = Deflater::default();
+        let repeats = "a line that repeats\n".repeat(500);
+
+        let stream = [
+            deflater.inner_chunk(b"short").unwrap(),
+            deflater.inner_chunk(repeats.as_bytes()).unwrap(),
+            deflater.last_chunk(b"end").unwrap(),
+        ]
+        .concat();
+
+        let mut text = String::new();
+        let mut decoder = flate2::read::DeflateDecoder::new(&stream[..]);
+        decoder.read_to_string(&mut text).unwrap();
+        assert_eq!(text, format!("short{repeats}end"));
+    }
+}
