@@ -1,143 +1,273 @@
 //! Reads Windows programs, DLLs, and the objects in `.lib` files.
 
-use object::read::coff::CoffHeader;
+use std::ops::Range;
+
+use object::read::coff::{CoffHeader, SectionTable};
 use object::read::pe::{ImageNtHeaders, optional_header_magic};
 use object::{FileKind, LittleEndian as LE, ReadRef, pe};
 
-use super::windows::Part;
-use super::{Binary, CRuntime, Kind, fatbin, text};
-use crate::base::error::Result;
+use super::fatbin::{self, Linkage};
+use super::input::{Input, Nesting, text};
+use super::lazy_file::Region;
+use super::{Binary, CRuntime, Kind};
+use crate::base::error::{Problem, Result};
 use crate::model::libraries;
 use crate::model::platform::{Arch, Os, Platform};
 
-fn on_windows(machine: pe::Machine) -> Vec<Platform> {
+const DOS_MAGIC: &[u8] = b"MZ";
+/// Where the DOS header has the offset of the PE header.
+const PE_OFFSET_AT: u64 = 0x3c;
+const PE_SIGNATURE: &[u8] = b"PE\0\0";
+/// How the DOS header starts as Microsoft's and GNU's linkers write it, and as LLVM's does.
+const LINKERS_DOS_HEADERS: [&[u8]; 2] = [b"MZ\x90\0", b"MZ\x78\0"];
+
+const MAX_IMPORTS: usize = 1024;
+
+pub fn read(input: Input) -> Result<Option<Binary>> {
+    if is_image(input) {
+        return read_image(input.data).map(Some);
+    }
+
+    // An object has no magic to speak of, so one is looked for only in a static library.
+    if input.nesting == Nesting::ArchiveMember {
+        return read_object(input.data);
+    }
+    Ok(None)
+}
+
+/// Text can start with "MZ" too. An image has a PE header, or the DOS header that linkers write
+/// before one.
+fn is_image(Input { data, magic, .. }: Input) -> bool {
+    if !magic.starts_with(DOS_MAGIC) {
+        return false;
+    }
+
+    let pe_offset = data.read_at::<object::U32<LE>>(PE_OFFSET_AT);
+    let signature = pe_offset.and_then(|offset| data.read_bytes_at(offset.get(LE).into(), 4));
+    let is_from_linker = |start: &&[u8]| magic.starts_with(start);
+    signature == Ok(PE_SIGNATURE) || LINKERS_DOS_HEADERS.iter().any(is_from_linker)
+}
+
+fn read_image(data: Region) -> Result<Binary> {
+    match optional_header_magic(data)? {
+        pe::IMAGE_NT_OPTIONAL_HDR64_MAGIC => read_image_as::<pe::ImageNtHeaders64>(data),
+        _ => read_image_as::<pe::ImageNtHeaders32>(data),
+    }
+}
+
+fn read_image_as<Pe: ImageNtHeaders>(data: Region) -> Result<Binary> {
+    let mut offset = pe::ImageDosHeader::parse(data)?.nt_headers_offset().into();
+    let (headers, directories) = Pe::parse(data, &mut offset)?;
+    let sections = headers.sections(data, offset)?;
+
+    let file_header = headers.file_header();
+    let is_dll = file_header.characteristics.get(LE).0 & pe::IMAGE_FILE_DLL.0 != 0;
+    let mut binary = Binary {
+        kind: if is_dll { Kind::Library } else { Kind::Program },
+        ..for_machine(file_header.machine.get(LE))
+    };
+
+    for section in sections.iter() {
+        let (start, size) = section.pe_file_range();
+        let content = data.slice(start.into(), size.into())?;
+
+        // Names are cut to eight characters.
+        match section.raw_name() {
+            b".nv_fatb" => binary.gpu.extend(fatbin::read(content, Linkage::Final)?),
+            b".rdata" => binary.strings.push(content.range()),
+            _ => {}
+        }
+    }
+
+    if let Some(imports) = directories.get(pe::IMAGE_DIRECTORY_ENTRY_IMPORT) {
+        binary.needed = imported_dlls(data, &sections, imports.virtual_address.get(LE))
+            .ok_or_else(|| problem!("its import table is cut short"))?;
+    }
+    binary.c_runtime = c_runtime_from_imports(&binary.needed);
+    Ok(binary)
+}
+
+/// `object`'s import table reads whole sections, so the few descriptors are read here one by one.
+fn imported_dlls(data: Region, sections: &SectionTable, address: u32) -> Option<Vec<String>> {
+    let mut offset = rest_of_section(sections, address)?.start;
+
+    let mut names = Vec::new();
+    while names.len() < MAX_IMPORTS {
+        let import: &pe::ImageImportDescriptor = data.read(&mut offset).ok()?;
+        if import.is_null() {
+            break;
+        }
+
+        let name_at = rest_of_section(sections, import.name.get(LE))?;
+        names.push(text(data.read_bytes_at_until(name_at, 0).ok()?));
+    }
+    Some(names)
+}
+
+/// The range of the file from an address to the end of its section.
+fn rest_of_section(sections: &SectionTable, address: u32) -> Option<Range<u64>> {
+    let (start, size) = sections.pe_file_range_at(address)?;
+    let start = u64::from(start);
+    Some(start..start + u64::from(size))
+}
+
+fn c_runtime_from_imports(dlls: &[String]) -> Option<CRuntime> {
+    let is_kernel = |dll: &String| dll.eq_ignore_ascii_case("kernel32.dll");
+
+    if dlls.iter().any(|dll| libraries::is_windows_c_runtime(dll)) {
+        Some(CRuntime::Dynamic)
+    } else if dlls.iter().any(is_kernel) {
+        Some(CRuntime::Static)
+    } else {
+        // A file with no imports holds only resources or managed code.
+        None
+    }
+}
+
+fn read_object(data: Region) -> Result<Option<Binary>> {
+    let binary = match FileKind::parse(data) {
+        Ok(FileKind::Coff) => read_object_as::<pe::ImageFileHeader>(data)?,
+        Ok(FileKind::CoffBig) => read_object_as::<pe::AnonObjectHeaderBigobj>(data)?,
+        Ok(FileKind::CoffImport) => {
+            let header: &pe::ImportObjectHeader = data.read_at(0).map_err(cut_short)?;
+            for_machine(header.machine.get(LE))
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(binary))
+}
+
+fn read_object_as<Coff: CoffHeader>(data: Region) -> Result<Binary> {
+    let mut offset = 0;
+    let header = Coff::parse(data, &mut offset)?;
+    let mut binary = for_machine(header.machine());
+
+    for section in header.sections(data, offset)?.iter() {
+        if section.raw_name() == b".drectve" {
+            let directives = section.coff_data(data).map_err(cut_short)?;
+            binary.c_runtime = c_runtime_from_directives(directives).or(binary.c_runtime);
+        }
+    }
+    Ok(binary)
+}
+
+/// An object tells the linker which C runtime it was compiled for.
+fn c_runtime_from_directives(directives: &[u8]) -> Option<CRuntime> {
+    let directives = text(directives).to_lowercase();
+    let found = regex!(r#"defaultlib:"?(libcmt|msvcrt)"#).captures(&directives)?;
+
+    match &found[1] {
+        "libcmt" => Some(CRuntime::Static),
+        _ => Some(CRuntime::Dynamic),
+    }
+}
+
+/// A binary of which only the machine is known.
+fn for_machine(machine: pe::Machine) -> Binary {
     let arch = match machine {
         pe::IMAGE_FILE_MACHINE_AMD64 => Arch::X86_64,
         pe::IMAGE_FILE_MACHINE_ARM64 => Arch::Aarch64,
         pe::IMAGE_FILE_MACHINE_I386 => Arch::Other("x86"),
-        pe::IMAGE_FILE_MACHINE_UNKNOWN => return Vec::new(),
+        // It suits every machine.
+        pe::IMAGE_FILE_MACHINE_UNKNOWN => return Binary::default(),
         _ => Arch::Other("unknown"),
     };
-    vec![Platform {
-        os: Os::Windows,
-        arch,
-    }]
-}
 
-/// Text can start with "MZ" too. An image has a PE header, or the DOS header that linkers write before one.
-pub(super) fn is_image(data: Part) -> bool {
-    let at = data
-        .read_at::<object::U32<LE>>(0x3c)
-        .map(|at| u64::from(at.get(LE)));
-    at.and_then(|at| data.read_bytes_at(at, 4)) == Ok(b"PE\0\0")
-        || matches!(data.read_bytes_at(2, 2), Ok([0x90 | 0x78, 0]))
-}
-
-pub(super) fn read_image(data: Part) -> Result<Binary> {
-    match optional_header_magic(data)? {
-        pe::IMAGE_NT_OPTIONAL_HDR64_MAGIC => image_as::<pe::ImageNtHeaders64>(data),
-        _ => image_as::<pe::ImageNtHeaders32>(data),
-    }
-}
-
-fn image_as<Pe: ImageNtHeaders>(data: Part) -> Result<Binary> {
-    let mut at = pe::ImageDosHeader::parse(data)?.nt_headers_offset().into();
-    let (headers, directories) = Pe::parse(data, &mut at)?;
-    let sections = headers.sections(data, at)?;
-    let is_dll = headers.file_header().characteristics.get(LE).0 & pe::IMAGE_FILE_DLL.0 != 0;
-    let mut binary = Binary {
-        kind: if is_dll { Kind::Library } else { Kind::Program },
-        platforms: on_windows(headers.file_header().machine.get(LE)),
+    let os = Os::Windows;
+    Binary {
+        platforms: vec![Platform { os, arch }],
         ..Binary::default()
-    };
-    for section in sections.iter() {
-        let (start, size) = section.pe_file_range();
-        let part = data.part(start.into(), size.into())?;
-        match section.raw_name() {
-            b".nv_fatb" => binary.gpu.extend(fatbin::read(part, false)?),
-            b".rdata" => binary.strings.push(part.range()),
-            _ => {}
-        }
-    }
-    // `object`'s import table reads whole sections, so the few descriptors are read here one by one.
-    let offset = |address: u32| {
-        sections
-            .pe_file_range_at(address)
-            .map(|(start, size)| (u64::from(start), u64::from(size)))
-            .ok_or(())
-    };
-    let broken = |()| problem!("its import table is cut short");
-    if let Some(imports) = directories.get(pe::IMAGE_DIRECTORY_ENTRY_IMPORT) {
-        let mut at = offset(imports.virtual_address.get(LE)).map_err(broken)?.0;
-        while binary.needed.len() < 1024 {
-            let import: &pe::ImageImportDescriptor = data.read(&mut at).map_err(broken)?;
-            if import.is_null() {
-                break;
-            }
-            let name = offset(import.name.get(LE))
-                .and_then(|(start, size)| data.read_bytes_at_until(start..start + size, 0));
-            binary.needed.push(text(name.map_err(broken)?));
-        }
-    }
-    // A file with no imports holds only resources or managed code.
-    if binary
-        .needed
-        .iter()
-        .any(|name| name.eq_ignore_ascii_case("kernel32.dll"))
-    {
-        binary.c_runtime = Some(CRuntime::Static);
-    }
-    if binary
-        .needed
-        .iter()
-        .any(|name| libraries::is_windows_c_runtime(name))
-    {
-        binary.c_runtime = Some(CRuntime::Dynamic);
-    }
-    Ok(binary)
-}
-
-pub(super) fn read_object(data: Part, kind: FileKind) -> Result<Binary> {
-    match kind {
-        FileKind::CoffImport => Ok(Binary {
-            platforms: on_windows(
-                data.read_at::<pe::ImportObjectHeader>(0)
-                    .map_err(|()| problem!("it is cut short"))?
-                    .machine
-                    .get(LE),
-            ),
-            ..Binary::default()
-        }),
-        FileKind::CoffBig => object_as::<pe::AnonObjectHeaderBigobj>(data),
-        _ => object_as::<pe::ImageFileHeader>(data),
     }
 }
 
-fn object_as<Coff: CoffHeader>(data: Part) -> Result<Binary> {
-    let mut at = 0;
-    let header = Coff::parse(data, &mut at)?;
-    let mut binary = Binary {
-        platforms: on_windows(header.machine()),
-        ..Binary::default()
-    };
-    for section in header
-        .sections(data, at)?
-        .iter()
-        .filter(|section| section.raw_name() == b".drectve")
-    {
-        let directives = text(
-            section
-                .coff_data(data)
-                .map_err(|()| problem!("it is cut short"))?,
-        )
-        .to_lowercase();
-        if let Some(found) = regex!(r#"defaultlib:"?(libcmt|msvcrt)"#).captures(&directives) {
-            binary.c_runtime = Some(if &found[1] == "libcmt" {
-                CRuntime::Static
-            } else {
-                CRuntime::Dynamic
-            });
-        }
+fn cut_short((): ()) -> Problem {
+    problem!("it is cut short")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::tree::Blob;
+    use crate::format::binary;
+
+    fn put(file: &mut [u8], at: usize, bytes: &[u8]) {
+        file[at..at + bytes.len()].copy_from_slice(bytes);
     }
-    Ok(binary)
+
+    fn words(words: &[u32]) -> Vec<u8> {
+        words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    /// A DLL for x86_64 with one section, which lies at 0x200 and has the address 0x1000.
+    fn dll_that_imports(name: &str) -> Vec<u8> {
+        let mut file = vec![0; 0x300];
+        put(&mut file, 0, DOS_MAGIC);
+        put(&mut file, 0x3c, &words(&[0x40]));
+        put(&mut file, 0x40, PE_SIGNATURE);
+        // The machine and one section; then the optional header's size and the flag for a DLL.
+        put(
+            &mut file,
+            0x44,
+            &words(&[0x0001_8664, 0, 0, 0, 0x2000_00f0]),
+        );
+        // The optional header: its magic, and 16 directories of which the second has the imports.
+        put(&mut file, 0x58, &words(&[0x20b]));
+        put(&mut file, 0xc4, &words(&[16, 0, 0, 0x1000, 40]));
+        put(&mut file, 0x148, b".rdata");
+        put(&mut file, 0x150, &words(&[0x100, 0x1000, 0x100, 0x200]));
+        // The import's descriptor has the address of its name.
+        put(&mut file, 0x20c, &words(&[0x1080]));
+        put(&mut file, 0x280, name.as_bytes());
+        file
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Option<Binary>> {
+        binary::read(&Blob::of_bytes(bytes))
+    }
+
+    #[test]
+    fn a_dll_gives_its_machine_and_its_imports() {
+        let dll = parse(&dll_that_imports("foo.dll")).unwrap().unwrap();
+
+        assert_eq!(dll.kind, Kind::Library);
+        assert_eq!(dll.platforms[0].arch, Arch::X86_64);
+        assert_eq!(dll.needed, ["foo.dll"]);
+        assert_eq!(dll.strings.first(), Some(&(0x200..0x300)));
+    }
+
+    #[test]
+    fn a_dll_that_ends_inside_a_section_is_damaged() {
+        assert!(parse(&dll_that_imports("foo.dll")[..0x2f0]).is_err());
+    }
+
+    #[test]
+    fn imports_tell_the_c_runtime() {
+        let kernel = "KERNEL32.dll".to_string();
+        let runtime = "VCRUNTIME140.dll".to_string();
+
+        let both = c_runtime_from_imports(&[kernel.clone(), runtime]);
+
+        assert_eq!(both, Some(CRuntime::Dynamic));
+        assert_eq!(c_runtime_from_imports(&[kernel]), Some(CRuntime::Static));
+        assert_eq!(c_runtime_from_imports(&[]), None);
+    }
+
+    #[test]
+    fn the_directives_of_an_object_in_a_library_tell_the_c_runtime() {
+        let directives = br#" /DEFAULTLIB:"LIBCMT" "#;
+        let mut object = vec![0; 60];
+        put(&mut object, 0, &words(&[0x0001_8664]));
+        put(&mut object, 20, b".drectve");
+        put(&mut object, 36, &words(&[directives.len() as u32, 60]));
+        object.extend(directives);
+
+        let mut library = ar::Builder::new(Vec::new());
+        let header = ar::Header::new(b"a.obj".into(), object.len() as u64);
+        library.append(&header, &object[..]).unwrap();
+        let library = parse(&library.into_inner().unwrap()).unwrap().unwrap();
+
+        assert_eq!(library.kind, Kind::StaticLibrary);
+        assert_eq!(library.c_runtime, Some(CRuntime::Static));
+        assert!(parse(&object).unwrap().is_none());
+    }
 }
