@@ -1,19 +1,23 @@
 //! `l4trelease.json`: what our packages record beyond their format's own metadata.
 
-use crate::base::tree::{SITE, path};
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The file in `.dist-info/` or `info/` that holds `Extras`.
+use serde::{Deserialize, Serialize};
+
+use crate::base::tree::{SITE, path};
+use crate::format::wheel::dist_info;
+
+/// The file in `.dist-info/` or `info/` that holds [`Extras`].
 pub const EXTRAS_FILE: &str = "l4trelease.json";
 
-/// What our packages record beyond their format's own metadata.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Extras {
     pub label: Option<String>,
+    /// The package belongs in every label's index too.
     pub shared: bool,
-    /// Needed libraries that come from elsewhere: from the named dependency, or else from the machine.
+    /// Needed libraries that come from elsewhere: from the named dependency, or else from the
+    /// machine.
     pub supplied: BTreeMap<String, Option<String>>,
     /// The wheel's folder that holds the prefix.
     pub root: Option<String>,
@@ -30,20 +34,47 @@ pub struct Extras {
 impl Extras {
     /// Where a wheel's file was in the prefix. `None` for one that only a wheel needs.
     pub fn prefix_path(&self, name: &str) -> Option<String> {
-        let inside = self
-            .root
-            .as_ref()
-            .and_then(|root| path::below(name, root))
-            .filter(|rest| !self.python.contains(*rest));
-        match inside {
-            Some(rest) if self.stand_ins.contains(rest) => None,
-            Some(rest) => path::inside(self.renamed.get(rest).map_or(rest, String::as_str)).ok(),
-            None => Some(path::join(SITE, name)),
+        let below_root = self.root.as_ref().and_then(|root| path::below(name, root));
+
+        match below_root {
+            Some(file) if !self.python.contains(file) => self.original_name(file),
+            _ => Some(path::join(SITE, name)),
         }
+    }
+
+    fn original_name(&self, file: &str) -> Option<String> {
+        if self.stand_ins.contains(file) {
+            return None;
+        }
+        let original = self.renamed.get(file).map_or(file, String::as_str);
+        path::inside(original).ok()
     }
 }
 
-pub fn is_extras_file(name: &str) -> bool {
-    name.split_once('/')
-        .is_some_and(|(top, rest)| top.ends_with(".dist-info") && rest == EXTRAS_FILE)
+/// Whether this member of a wheel holds [`Extras`].
+pub fn is_extras_file(member: &str) -> bool {
+    dist_info::holds(member, EXTRAS_FILE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wheels_files_go_back_to_where_the_prefix_had_them() {
+        let extras = Extras {
+            root: Some("foo".into()),
+            python: ["api.py".into()].into(),
+            stand_ins: ["lib/libfoo.so".into()].into(),
+            renamed: [("lib/libfoo.so.1".into(), "lib/libfoo.so.1.2".into())].into(),
+            ..Extras::default()
+        };
+        let place = |name| extras.prefix_path(name);
+
+        assert_eq!(place("foo/include/foo.h").unwrap(), "include/foo.h");
+        assert_eq!(place("foo/lib/libfoo.so.1").unwrap(), "lib/libfoo.so.1.2");
+        assert_eq!(place("foo/lib/libfoo.so"), None);
+        assert_eq!(place("foo/api.py").unwrap(), "site-packages/foo/api.py");
+        assert_eq!(place("other.py").unwrap(), "site-packages/other.py");
+    }
 }

@@ -1,3 +1,5 @@
-//! Conda packages, and the channels that list them.
+//! Conda packages, the channels that list them, and a target as a conda solver sees it.
 
+pub mod pins;
 pub mod repodata;
+pub mod virtual_packages;

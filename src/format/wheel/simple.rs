@@ -1,9 +1,11 @@
-//! A PEP 503 index with hashes.
+//! Writes a simple index (PEP 503) with hashes, and knows such a page again.
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde_json::json;
 
+use super::html::{Anchor, HtmlPage};
 use crate::base::digest::Sha256;
 use crate::base::owned::{Entries, Part, Wanted};
 use crate::base::text::fill;
@@ -11,7 +13,8 @@ use crate::model::name::normal_name;
 
 const ROOT_TITLE: &str = "Simple index";
 
-#[derive(serde::Serialize)]
+/// A wheel on its project's page.
+#[derive(Serialize)]
 pub struct Link {
     pub file: String,
     pub href: String,
@@ -23,28 +26,29 @@ pub struct Link {
 pub fn part(folder: &str, links: impl Iterator<Item = Link>) -> Part {
     let mut projects: BTreeMap<String, Vec<Link>> = BTreeMap::new();
     for link in links {
-        projects
-            .entry(normal_name(link.file.split('-').next().unwrap_or("")))
-            .or_default()
-            .push(link);
+        let project = project_of(&link.file);
+        projects.entry(project).or_default().push(link);
     }
 
     let mut entries = Entries::new();
-    for (name, links) in &projects {
-        entries.insert(
-            format!("{folder}/{name}/index.html"),
-            Wanted::bytes(page(name, &[], links)),
-        );
+    for (project, links) in &projects {
+        let page = Wanted::bytes(render(project, &[], links));
+        entries.insert(format!("{folder}/{project}/index.html"), page);
     }
+
     let names: Vec<&str> = projects.keys().map(String::as_str).collect();
-    entries.insert(
-        format!("{folder}/index.html"),
-        Wanted::bytes(page(ROOT_TITLE, &names, &[])),
-    );
+    let root = Wanted::bytes(render(ROOT_TITLE, &names, &[]));
+    entries.insert(format!("{folder}/index.html"), root);
+
     Part::replacing(folder, entries)
 }
 
-fn page(title: &str, projects: &[&str], links: &[Link]) -> String {
+/// The project that a wheel's file belongs to, as indexes compare it.
+pub fn project_of(wheel: &str) -> String {
+    normal_name(wheel.split('-').next().unwrap_or(""))
+}
+
+fn render(title: &str, projects: &[&str], links: &[Link]) -> String {
     fill(
         include_str!("../../../templates/simple.html"),
         json!({ "title": title, "projects": projects, "links": links }),
@@ -53,26 +57,52 @@ fn page(title: &str, projects: &[&str], links: &[Link]) -> String {
 
 /// Whether a page is, byte for byte, what we write for its links. The root's page has no project.
 pub fn is_our_page(text: &str, project: Option<&str>) -> bool {
-    let plain = |text: &str| html_escape::decode_html_entities(text).into_owned();
-    let links = regex!(
-        r#"(?m)^<a href="([^"]*)#sha256=(\w+)"(?: data-requires-python="([^"]*)")?>([^<]*)</a>"#
-    );
-    let links = links.captures_iter(text).filter_map(|found| {
-        Some(Link {
-            file: plain(&found[4]),
-            href: plain(&found[1]),
-            sha256: found[2].parse().ok()?,
-            requires_python: found.get(3).map(|range| plain(range.as_str())),
-        })
-    });
-    let projects = regex!(r#"(?m)^<a href="([a-z0-9-]+)/">"#).captures_iter(text);
-    let projects: Vec<&str> = projects
-        .filter_map(|found| Some(found.get(1)?.as_str()))
+    let Ok(page) = HtmlPage::parse(text.as_bytes()) else {
+        return false;
+    };
+
+    let projects: Vec<&str> = page.anchors.iter().filter_map(linked_project).collect();
+    let files = page.texts.iter().filter(|text| text.ends_with(".whl"));
+    let links: Vec<Link> = std::iter::zip(&page.anchors, files)
+        .filter_map(|(anchor, file)| linked_wheel(anchor, file))
         .collect();
 
-    text == page(
-        project.unwrap_or(ROOT_TITLE),
-        &projects,
-        &links.collect::<Vec<_>>(),
-    )
+    text == render(project.unwrap_or(ROOT_TITLE), &projects, &links)
+}
+
+fn linked_project(anchor: &Anchor) -> Option<&str> {
+    let project = regex!(r"^([a-z0-9-]+)/$").captures(&anchor.href)?.get(1)?;
+    Some(project.as_str())
+}
+
+fn linked_wheel(anchor: &Anchor, file: &str) -> Option<Link> {
+    let (href, sha256) = anchor.href.rsplit_once("#sha256=")?;
+    Some(Link {
+        file: file.into(),
+        href: href.into(),
+        sha256: sha256.parse().ok()?,
+        requires_python: anchor.requires_python.clone(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn our_pages_are_known_again_until_someone_edits_them() {
+        let link = Link {
+            file: "foo-1+a-py3-none-any.whl".into(),
+            href: "../../foo-1%2Ba-py3-none-any.whl".into(),
+            sha256: Sha256::of("foo"),
+            requires_python: Some(">=3.8, <4".into()),
+        };
+        let project = render("foo", &[], &[link]);
+        let root = render(ROOT_TITLE, &["bar", "foo"], &[]);
+
+        assert!(is_our_page(&project, Some("foo")));
+        assert!(is_our_page(&root, None));
+        assert!(!is_our_page(&project, Some("bar")));
+        assert!(!is_our_page(&format!("{root}<p>mine</p>"), None));
+    }
 }

@@ -1,0 +1,9 @@
+//! The `.dist-info` folder at the top of a wheel.
+
+/// Whether a member of a wheel is this file of its `.dist-info`. A project that the wheel vendors
+/// has its own further down.
+pub fn holds(member: &str, file: &str) -> bool {
+    member
+        .split_once('/')
+        .is_some_and(|(top, rest)| top.ends_with(".dist-info") && rest == file)
+}

@@ -1,0 +1,75 @@
+//! From specs to files, in the format that was asked for or that the catalogs have.
+
+use super::conda;
+use super::wheels::WheelSolver;
+use super::wish::Wish;
+use crate::base::context::Context;
+use crate::base::error::{Kind, Result};
+use crate::base::net::AT_ONCE;
+use crate::base::parallel;
+use crate::model::format::Format;
+use crate::model::name::name_in;
+use crate::model::target::Target;
+use crate::service::catalog::{Catalog, Offer};
+use crate::service::store::Fetched;
+
+/// The files that meet `specs`. Without a catalog, they come from the user's pip or conda.
+pub fn fetch(
+    cx: &Context,
+    catalogs: &[Catalog],
+    specs: &[String],
+    format: Option<Format>,
+    wish: &Wish,
+) -> Result<Vec<Fetched>> {
+    let format = match format {
+        Some(format) => format,
+        None => offered_format(catalogs, specs, wish.target)?,
+    };
+    if format.is_conda() {
+        return conda::fetch(cx, catalogs, specs, format, wish);
+    }
+
+    let solver = WheelSolver::new(cx, catalogs, specs, wish)?;
+    parallel::map(AT_ONCE, solver.solve()?, |wheel| solver.fetch(&wheel))
+}
+
+/// The names and versions of wheels that can be installed together.
+pub fn versions(
+    cx: &Context,
+    catalogs: &[Catalog],
+    specs: &[String],
+    wish: &Wish,
+) -> Result<Vec<(String, String)>> {
+    let wheels = WheelSolver::new(cx, catalogs, specs, wish)?.solve()?;
+
+    Ok(wheels
+        .into_iter()
+        .map(|wheel| (wheel.name, wheel.version.to_string()))
+        .collect())
+}
+
+/// Wheels, unless only conda packages are on offer.
+fn offered_format(catalogs: &[Catalog], specs: &[String], target: &Target) -> Result<Format> {
+    let name = specs.first().map(|spec| name_in(spec)).unwrap_or_default();
+
+    if any_offers(catalogs, |catalog| catalog.wheels(&name))? {
+        Ok(Format::Wheel)
+    } else if any_offers(catalogs, |catalog| catalog.conda_packages(target))? {
+        Ok(Format::Conda)
+    } else {
+        Ok(Format::Wheel)
+    }
+}
+
+fn any_offers(catalogs: &[Catalog], ask: impl Fn(&Catalog) -> Result<Vec<Offer>>) -> Result<bool> {
+    for catalog in catalogs {
+        match ask(catalog) {
+            Ok(offers) if offers.is_empty() => {}
+            Ok(_) => return Ok(true),
+            // A channel in an object store forbids the pages of an index, which it does not have.
+            Err(problem) if problem.kind == Kind::Forbidden => {}
+            Err(problem) => return Err(problem.within(&catalog.name)),
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,14 @@
+//! For which machine to solve, and how far.
+
+use crate::model::target::Target;
+use crate::model::version::Dotted;
+
+pub struct Wish<'a> {
+    pub target: &'a Target,
+    pub python: Dotted,
+    pub with_depends: bool,
+    pub prereleases: bool,
+    /// Dependencies that no catalog has come from the user's pip or conda. Otherwise they are left
+    /// out.
+    pub registry: bool,
+}
