@@ -34,7 +34,7 @@ pub fn explain(stdout: &str, stderr: &str) -> String {
     let mut accounts = Vec::new();
     if last_report.starts_with('{') {
         let failure: JsonFailure = serde_json::from_str(last_report).unwrap_or_default();
-        accounts.push(failure.logged(&["error", "critical"]));
+        accounts.push(failure.logged_errors());
         accounts.push(failure.message.clone().unwrap_or_default());
         accounts.push(without_log_noise(stderr));
         accounts.push(failure.solver_problems.join("\n"));
@@ -49,10 +49,10 @@ pub fn explain(stdout: &str, stderr: &str) -> String {
 }
 
 impl JsonFailure {
-    fn logged(&self, levels: &[&str]) -> String {
+    fn logged_errors(&self) -> String {
         self.log_history
             .iter()
-            .filter(|entry| levels.contains(&entry.level.as_str()))
+            .filter(|entry| matches!(entry.level.as_str(), "error" | "critical"))
             .map(|entry| &entry.message)
             .join("\n")
     }

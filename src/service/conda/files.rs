@@ -37,6 +37,7 @@ pub fn fetch(
         channels: Channels::Only(channels),
         system,
         with_depends,
+        allows_pip: true,
     };
     download(cx, target, &solve(cx, &request)?)
 }

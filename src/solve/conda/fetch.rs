@@ -30,6 +30,7 @@ pub fn fetch(
         channels: Channels::Users,
         system: System::Target,
         with_depends: wish.with_depends,
+        allows_pip: false,
     };
     if catalogs.is_empty() {
         return conda::download(cx, wish.target, &conda::solve(cx, &request)?);

@@ -200,7 +200,7 @@ impl<I: Index> DependencyProvider for Provider<'_, I> {
             return Ok(Some(ABSENT));
         }
         if *node == Node::Request {
-            return Ok(Some(REQUEST_RANK).filter(|rank| ranks.contains(rank)));
+            return Ok(ranks.contains(&REQUEST_RANK).then_some(REQUEST_RANK));
         }
 
         let graph = self.graph.borrow();
