@@ -1,41 +1,65 @@
-//! What git, pip, conda and apt have in common as our clients: their patience, and how they say that a server failed.
+//! What git, pip, conda and apt have in common as our clients: their patience, and how they say
+//! that a server failed.
 //!
-//! Their own retries are switched off, so that [`net::with_retries`] alone decides how often and how soon to ask.
+//! Their own retries are switched off, so that our one retry policy decides how often and how soon
+//! to ask.
 
 use crate::base::error::{Kind, Result};
 use crate::base::net;
 use crate::base::process::Finished;
+
+const PIP_REFUSES_TAG: &str = "not a supported wheel on this platform";
 
 /// [`net::patience`], for a setting that takes whole seconds.
 pub fn patience_in_seconds() -> String {
     net::patience().as_secs_f64().ceil().max(1.0).to_string()
 }
 
-/// What a client printed. Its failure is of the kind `Unreachable` if it blames the network or a server.
+/// What a client printed. A failure has the kind that the client's words show.
 pub fn answer(finished: Finished) -> Result<String> {
-    let is_unreachable = !finished.status.success()
-        && (blames_network(&finished.stderr) || blames_network(&finished.stdout));
-    finished.into_stdout().map_err(|failure| {
-        if is_unreachable {
-            failure.of_kind(Kind::Unreachable)
-        } else {
-            failure
-        }
-    })
+    let kind = if is_unreachable(&finished) {
+        Kind::Unreachable
+    } else if finished.stderr.contains(PIP_REFUSES_TAG) {
+        Kind::UnsupportedPlatform
+    } else {
+        Kind::Other
+    };
+
+    finished
+        .into_stdout()
+        .map_err(|failure| failure.of_kind(kind))
 }
 
-fn blames_network(said: &str) -> bool {
-    regex!(
+/// Whether a client has failed, and blames the network or a server.
+pub fn is_unreachable(finished: &Finished) -> bool {
+    !finished.status.success()
+        && (blames_network(&finished.stderr) || blames_network(&finished.stdout))
+}
+
+/// Exit statuses do not tell a dead network from a missing package, so the wording has to.
+pub fn blames_network(output: &str) -> bool {
+    let signs = regex!(
         r"(?ix)
-          (could\ not|couldn't|unable\ to|failed\ to|failure)\ (resolv(e|ing)\ (host|proxy|')|connect|look\ up)
+          # No connection was made.
+          (could\ not|couldn't|unable\ to|failed\ to|failure)
+            \ (resolv(e|ing)\ (host|proxy|')|connect|look\ up)
         | connection\ (timed\ out|reset|refused|closed|aborted|broken|failed)
-        | (operation|read)\ timed\ out | operation\ too\ slow | timeout\ was\ reached | network\ is\ unreachable
-        | empty\ reply | recv\ failure | early\ EOF | unexpected\ disconnect | RPC\ failed | transfer\ closed
-        | max\ retries\ exceeded | IncompleteRead | incomplete-download | hash\ sum\ mismatch
+        | network\ is\ unreachable | max\ retries\ exceeded
+
+          # The server fell silent.
+        | (operation|read)\ timed\ out | operation\ too\ slow | timeout\ was\ reached
+
+          # The transfer broke off.
+        | empty\ reply | recv\ failure | early\ EOF | unexpected\ disconnect | RPC\ failed
+        | transfer\ closed | IncompleteRead | incomplete-download | hash\ sum\ mismatch
+
+          # The server is in trouble.
         | (returned\ error:|HTTP(\ error)?|status:)\ (000|408|429|5\d\d)\b
-        | \b(408|429|5\d\d)\ +(server\ error|internal|bad\ gateway|service\ unavailable|gateway|too\ many)"
-    )
-    .is_match(said)
+        | \b(408|429|5\d\d)
+            \ +(server\ error|internal|bad\ gateway|service\ unavailable|gateway|too\ many)"
+    );
+
+    signs.is_match(output)
 }
 
 #[cfg(test)]
@@ -43,8 +67,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_failing_server_is_told_from_one_that_says_no() {
-        for said in [
+    fn a_failing_server_is_recognised_in_each_clients_words() {
+        for output in [
             "fatal: unable to access 'x': The requested URL returned error: 503",
             "fatal: unable to access 'x': Could not resolve host: a.example",
             "Download error (7) Could not connect to server [x]",
@@ -52,15 +76,19 @@ mod tests {
             "ERROR: HTTP error 500 while getting x",
             "E: Failed to fetch x  503  Service Unavailable",
         ] {
-            assert!(blames_network(said), "{said}");
+            assert!(blames_network(output), "{output}");
         }
-        for said in [
+    }
+
+    #[test]
+    fn a_server_that_says_no_has_answered() {
+        for output in [
             "fatal: couldn't find remote ref v9",
             "fatal: unable to access 'x': The requested URL returned error: 403",
             "ERROR: No matching distribution found for foo==503",
             "Could not solve for environment specs",
         ] {
-            assert!(!blames_network(said), "{said}");
+            assert!(!blames_network(output), "{output}");
         }
     }
 }

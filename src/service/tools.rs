@@ -1,12 +1,12 @@
 //! Programs that we need: the user's own if there is one, else one fetched into the cache.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::base::cache::key;
 use crate::base::context::Context;
 use crate::base::disk;
-use crate::base::error::{Result, Within};
+use crate::base::error::{Problem, Result, Within};
 use crate::base::process::{self, Program};
 use crate::base::secret::Redacted;
 use crate::model::platform::Platform;
@@ -14,54 +14,66 @@ use crate::model::target::Target;
 use crate::model::version::Dotted;
 use crate::service::{conda, pip};
 
-/// A Python's own file and version. Shims of version managers exist even where they cannot run.
-fn probe(name: &str) -> Option<(PathBuf, Dotted)> {
-    let code = "import sys; print('%d.%d' % sys.version_info[:2]); print(sys.executable)";
-    let printed = Program::new(process::find(name)?)
-        .args(["-S", "-c", code])
-        .read()
-        .ok()?;
-    let (version, path) = printed.split_once('\n')?;
-    Some((
-        path.into(),
-        version
-            .parse()
-            .ok()
-            .filter(|version: &Dotted| version.major() == 3)?,
-    ))
+struct Interpreter {
+    path: PathBuf,
+    version: Dotted,
 }
 
-fn host_python() -> Result<&'static (PathBuf, Dotted)> {
-    static FOUND: OnceLock<Option<(PathBuf, Dotted)>> = OnceLock::new();
-    let found = FOUND
-        .get_or_init(|| probe("python3").or_else(|| probe("python")))
-        .as_ref();
-    found.ok_or_else(|| problem!("there is no Python 3 on PATH").help("install Python with pip"))
+impl Interpreter {
+    /// The Python 3 of this name on PATH. It is asked for its own file, since the shims of version
+    /// managers exist even where they cannot run.
+    fn find(name: &str) -> Option<Self> {
+        let code = "import sys; print('%d.%d' % sys.version_info[:2]); print(sys.executable)";
+        let python = Program::new(process::find(name)?).args(["-S", "-c", code]);
+        let printed = python.read().ok()?;
+
+        let (version, path) = printed.split_once('\n')?;
+        let version: Dotted = version.parse().ok()?;
+        if version.major() != 3 {
+            return None;
+        }
+
+        Some(Self {
+            path: path.into(),
+            version,
+        })
+    }
+
+    fn of_host() -> Result<&'static Self> {
+        static FOUND: OnceLock<Option<Interpreter>> = OnceLock::new();
+
+        FOUND
+            .get_or_init(|| Self::find("python3").or_else(|| Self::find("python")))
+            .as_ref()
+            .ok_or_else(|| problem!("there is no Python 3 on PATH").help("install Python with pip"))
+    }
 }
 
 pub fn host_python_version() -> Result<Dotted> {
-    Ok(host_python()?.1.clone())
+    Ok(Interpreter::of_host()?.version.clone())
 }
 
 /// A Python for this machine: any, or one version.
 pub fn python(cx: &Context, version: Option<&Dotted>, channels: &[Redacted]) -> Result<PathBuf> {
     let Some(version) = version else {
-        return Ok(host_python()?.0.clone());
+        return Ok(Interpreter::of_host()?.path.clone());
     };
-    let found = host_python()
-        .ok()
-        .cloned()
-        .filter(|found| found.1 == *version)
-        .or_else(|| probe(&format!("python{version}")));
-    if let Some((path, _)) = found {
-        return Ok(path);
+
+    if let Ok(host) = Interpreter::of_host()
+        && host.version == *version
+    {
+        return Ok(host.path.clone());
     }
+    if let Some(found) = Interpreter::find(&format!("python{version}")) {
+        return Ok(found.path);
+    }
+
     let prefix = python_prefix(cx, version, &Target::of(Platform::HOST), channels)?;
-    Ok(prefix.join(if cfg!(windows) {
-        "python.exe"
+    if cfg!(windows) {
+        Ok(prefix.join("python.exe"))
     } else {
-        "bin/python"
-    }))
+        Ok(prefix.join("bin/python"))
+    }
 }
 
 /// A conda environment with just Python, for any platform.
@@ -71,74 +83,103 @@ pub fn python_prefix(
     target: &Target,
     channels: &[Redacted],
 ) -> Result<PathBuf> {
-    let made = cx
-        .cache
-        .installed(key(&("python", version, target.subdir())), |prefix| {
-            cx.report.step(&format!(
-                "fetching Python {version} for {}",
-                target.subdir()
-            ));
+    let subdir = target.subdir();
+    let unavailable = python_is_unavailable(version, target);
 
-            // Hard links would share each file, and any damage to it, with conda's own cache and its other environments.
-            let create = || {
-                let create =
-                    conda::create(prefix, target, channels)?.arg(format!("python={version}"));
-                Ok(create
-                    .set("CONDA_ALWAYS_COPY", "true")
-                    .set("MAMBA_ALWAYS_COPY", "true"))
-            };
-            let created = conda::run(prefix, create);
+    cx.cache
+        .installed(key(&("python", version, &subdir)), |prefix| {
+            cx.report
+                .step(&format!("fetching Python {version} for {subdir}"));
+            conda::client().within(&unavailable)?;
 
+            let created = create_python_environment(prefix, version, target, channels);
             // Conda's records hold the channels' addresses, logins and all.
             disk::remove(&prefix.join("conda-meta"))?;
-            created.map(drop)
-        });
-    made.within(format!(
-        "Python {version} for {} is not on PATH, and conda cannot supply it",
-        target.subdir()
-    ))
+
+            let help = "put that Python on PATH, or name a channel that has it under `channels`";
+            created.map_err(|failure| not_supplied(unavailable, &failure, help))
+        })
+}
+
+/// The sentence for a Python that cannot be had.
+pub fn python_is_unavailable(version: &Dotted, target: &Target) -> String {
+    let subdir = target.subdir();
+
+    format!("Python {version} for {subdir} is not on PATH, and conda cannot supply it")
+}
+
+fn create_python_environment(
+    prefix: &Path,
+    version: &Dotted,
+    target: &Target,
+    channels: &[Redacted],
+) -> Result<()> {
+    // Hard links would share each file, and any damage to it, with conda's own cache and its other
+    // environments.
+    let create = || {
+        Ok(conda::create(prefix, target, channels)?
+            .arg(format!("python={version}"))
+            .set("CONDA_ALWAYS_COPY", "true")
+            .set("MAMBA_ALWAYS_COPY", "true"))
+    };
+
+    conda::run(prefix, create).map(drop)
 }
 
 /// patchelf, cmake or ninja.
 pub fn program(cx: &Context, name: &str) -> Result<PathBuf> {
-    // Our own wheel keeps us in site-packages, a few folders below its environment's bin/.
-    let beside_us = || {
-        std::env::current_exe()
-            .ok()?
-            .ancestors()
-            .take(7)
-            .find_map(|folder| process::find_in(name, folder.join("bin").to_str()?))
-    };
-    if let Some(found) = process::find(name).or_else(beside_us) {
+    if let Some(found) = process::find(name).or_else(|| find_in_own_environment(name)) {
         return Ok(found);
     }
-    let file = format!(
-        "{}/{name}{}",
-        if name == "cmake" {
-            "cmake/data/bin"
-        } else {
-            "bin"
-        },
-        std::env::consts::EXE_SUFFIX
-    );
+
     let folder = cx.cache.installed(key(&("tool", name)), |folder| {
         cx.report.step(&format!("fetching {name} with pip"));
-        let install = || {
-            disk::remove(folder)?;
-            Ok(pip::pip()?
-                .args([
-                    "install",
-                    "--quiet",
-                    "--only-binary=:all:",
-                    "--no-deps",
-                    name,
-                    "--target",
-                ])
-                .arg(folder))
-        };
-        pip::run(install).map(drop)
-    });
-    Ok(folder
-        .within(format!("{name} is not on PATH, and pip cannot supply it"))?
-        .join(file))
+        install_with_pip(name, folder)
+    })?;
+
+    let bin = match name {
+        "cmake" => "cmake/data/bin",
+        _ => "bin",
+    };
+    Ok(folder.join(format!("{bin}/{name}{}", std::env::consts::EXE_SUFFIX)))
+}
+
+/// Our own wheel keeps us in site-packages, a few folders below its environment's bin/.
+fn find_in_own_environment(name: &str) -> Option<PathBuf> {
+    let ourselves = std::env::current_exe().ok()?;
+
+    ourselves
+        .ancestors()
+        .take(7)
+        .find_map(|folder| process::find_in(name, folder.join("bin").to_str()?))
+}
+
+fn install_with_pip(name: &str, folder: &Path) -> Result<()> {
+    let unavailable = format!("{name} is not on PATH, and pip cannot supply it");
+    pip::pip().within(&unavailable)?;
+
+    let install = || {
+        disk::remove(folder)?;
+        Ok(pip::pip()?
+            .args(["install", "--quiet", "--only-binary=:all:", "--no-deps"])
+            .args([name, "--target"])
+            .arg(folder))
+    };
+
+    let help = format!("install {name}, and put it on PATH");
+    match pip::run(install) {
+        Ok(_) => Ok(()),
+        Err(failure) => Err(not_supplied(unavailable, &failure, &help)),
+    }
+}
+
+/// Puts our sentence in place of an installer's command line, and keeps its reason.
+fn not_supplied(sentence: String, failure: &Problem, help: &str) -> Problem {
+    let problem = Problem::new(sentence).because(failure);
+
+    if problem.help.is_some() {
+        problem
+    } else {
+        problem.help(help)
+    }
 }

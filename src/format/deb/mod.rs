@@ -1,3 +1,12 @@
 //! Debian packages, and the repositories that list them.
 
-pub mod packages;
+mod package;
+mod package_list;
+mod relation;
+mod release;
+mod selection;
+
+pub use package::Package;
+pub use package_list::PackageList;
+pub use release::ReleaseFile;
+pub use selection::Selection;

@@ -1,0 +1,150 @@
+//! The user's own git: how it is run, and what it knows of a repository on this machine.
+
+mod failure;
+
+use std::path::Path;
+
+use crate::base::error::{Kind, Result};
+use crate::base::net;
+use crate::base::process::{Finished, Program};
+use crate::base::timestamp::Timestamp;
+use crate::service::client;
+
+pub struct Commit {
+    pub id: String,
+    pub time: Timestamp,
+}
+
+/// git, in one folder, and deaf to settings that would change the files it writes.
+pub fn git(folder: &Path) -> Program {
+    Program::new("git")
+        .unset("GIT_DIR")
+        .unset("GIT_WORK_TREE")
+        .unset("GIT_INDEX_FILE")
+        .inside(folder)
+        .args(["-c", "core.autocrlf=false"])
+        .args(["-c", "core.eol=lf"])
+        .args(["-c", "log.showSignature=false"])
+}
+
+/// Runs a git command that asks no server, and returns what it printed.
+pub fn run(git: Program) -> Result<String> {
+    output_of(in_english(git).finish(None)?)
+}
+
+/// Runs a git command that may ask a server, once.
+///
+/// git has a time limit of its own only for HTTP, once it is connected, so we watch it too.
+pub fn ask_server(git: Program) -> Result<String> {
+    let git = in_english(git)
+        .set("GIT_HTTP_LOW_SPEED_LIMIT", "1")
+        .set("GIT_HTTP_LOW_SPEED_TIME", client::patience_in_seconds());
+
+    match git.finish(Some(net::patience())) {
+        Ok(finished) => output_of(finished),
+        Err(stall) if stall.kind == Kind::Unreachable => {
+            Err(failure::unreachable().because(&stall))
+        }
+        Err(problem) => Err(problem),
+    }
+}
+
+/// We read git's errors, so they must not be translated.
+fn in_english(git: Program) -> Program {
+    git.set("LC_ALL", "C")
+}
+
+fn output_of(finished: Finished) -> Result<String> {
+    if finished.status.success() {
+        Ok(finished.stdout.trim_end().into())
+    } else {
+        Err(failure::explain(&finished.stderr))
+    }
+}
+
+/// The commit that a revision names, in the repository that is exactly this folder.
+/// `None` if the repository has no such commit.
+pub fn find_commit(repository: &Path, rev: &str) -> Result<Option<Commit>> {
+    // Else git would answer for a repository that happens to lie around a plain folder.
+    let ceiling = repository.parent().unwrap_or(repository);
+    let git = || git(repository).set("GIT_CEILING_DIRECTORIES", ceiling);
+
+    look_up(git, &format!("{rev}^{{commit}}"))
+}
+
+/// The commit that a folder is at. `None` outside a repository, and before its first commit.
+pub fn head(folder: &Path) -> Result<Option<Commit>> {
+    let is_repository = |folder: &Path| folder.join(".git").exists();
+    if !folder.ancestors().any(is_repository) {
+        return Ok(None);
+    }
+
+    look_up(|| git(folder), "HEAD")
+}
+
+fn look_up(git: impl Fn() -> Program, rev: &str) -> Result<Option<Commit>> {
+    let failure = match run(git().args(["log", "-1", "--format=%H %ct", rev, "--"])) {
+        Ok(line) => return parse_commit(&line).map(Some),
+        Err(failure) => failure,
+    };
+
+    // `log` fails alike for an unknown name and a broken repository. This has a status for each.
+    let verify = git().args(["rev-parse", "--quiet", "--verify", rev]);
+    match verify.finish(None)?.status.code() {
+        Some(1) => Ok(None),
+        _ => Err(failure),
+    }
+}
+
+/// Reads `ID SECONDS`.
+fn parse_commit(line: &str) -> Result<Commit> {
+    let (id, seconds) = line.split_once(' ').unwrap_or((line, ""));
+    let Ok(seconds) = seconds.parse() else {
+        bail!("git gives no time for the commit `{id}`"; "check the repository with `git fsck`");
+    };
+
+    Ok(Commit {
+        id: id.into(),
+        time: Timestamp(seconds),
+    })
+}
+
+/// Whether tracked files differ from the commit.
+pub fn is_dirty(folder: &Path) -> Result<bool> {
+    let status = git(folder)
+        .args(["--no-optional-locks", "status"])
+        .args(["--porcelain", "--untracked-files=no"]);
+
+    Ok(!run(status)?.is_empty())
+}
+
+/// The number in a nightly's version.
+pub fn commit_count(folder: &Path) -> Result<u64> {
+    if head(folder)?.is_none() {
+        bail!("a nightly's version counts commits, and the recipe is in no git repository";
+            "commit the recipe");
+    }
+    if run(git(folder).args(["rev-parse", "--is-shallow-repository"]))? == "true" {
+        bail!("a nightly's version counts commits, and this clone is shallow";
+            "run `git fetch --unshallow`; in Actions, check out with `fetch-depth: 0`");
+    }
+
+    let count = run(git(folder).args(["rev-list", "--count", "HEAD"]))?;
+    count
+        .parse()
+        .map_err(|_| problem!("git did not count the commits"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_without_a_time_is_not_dated_1970() {
+        let commit = parse_commit("abc123 1702344600").unwrap();
+
+        assert_eq!(commit.id, "abc123");
+        assert_eq!(commit.time, Timestamp(1_702_344_600));
+        assert!(parse_commit("abc123").is_err());
+    }
+}
