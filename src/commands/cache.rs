@@ -1,61 +1,72 @@
 //! `cache`: the cache's place and size, and its cleaning.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
 use super::options::Options;
 use crate::base::cache::{Area, Cache, Mode};
 use crate::base::error::Result;
 use crate::base::list::some_of;
-use crate::base::report::Report;
-use std::path::PathBuf;
 
-#[derive(serde::Serialize)]
+#[derive(Serialize)]
 pub struct CacheUse {
     pub folder: PathBuf,
-    pub areas: std::collections::BTreeMap<String, u64>,
+    /// The bytes in each area.
+    pub areas: BTreeMap<String, u64>,
     pub bytes: u64,
+    /// `None` unless it was cleaned.
     pub freed: Option<u64>,
 }
 
 /// Makes the folder too, so that a script can enter it.
 pub fn cache_folder(options: &Options) -> Result<PathBuf> {
-    let cache = if options.dry_run {
-        Cache::peek()
+    if options.dry_run {
+        Ok(Cache::peek().root)
     } else {
-        Cache::open(Mode::Lasting)?
-    };
-    Ok(cache.root)
+        Ok(Cache::open(Mode::Lasting)?.root)
+    }
 }
 
 pub fn cache(options: &Options, clean: bool) -> Result<CacheUse> {
-    let clean = clean && !options.dry_run;
-    let cache = if clean {
-        Cache::open(Mode::Lasting)?
+    if clean && !options.dry_run {
+        clean_cache(options)
     } else {
-        Cache::peek()
-    };
-    let sizes = || Area::ALL.map(|area| (area.name(), cache.size(area)));
-    let total = || sizes().iter().map(|area| area.1).sum::<u64>();
+        Ok(measure(&Cache::peek()))
+    }
+}
 
-    let before = total();
-    if clean {
-        let left = cache.clean()?;
-        let names = some_of(
-            left.iter()
-                .map(|path| path.strip_prefix(&cache.root).unwrap_or(path).display()),
-            5,
+fn clean_cache(options: &Options) -> Result<CacheUse> {
+    let cache = Cache::open(Mode::Lasting)?;
+    let before = measure(&cache);
+
+    let left = cache.clean()?;
+    if !left.is_empty() {
+        let names = left
+            .iter()
+            .map(|path| path.strip_prefix(&cache.root).unwrap_or(path).display());
+        let step = format!(
+            "left {}, which we cannot show to be ours",
+            some_of(names, 5)
         );
-        if !left.is_empty() {
-            options
-                .report
-                .step(&format!("left {names}, which we cannot show to be ours"));
-        }
+        options.report.step(&step);
     }
 
-    let bytes = total();
-    let freed = clean.then(|| before.saturating_sub(bytes));
+    let after = measure(&cache);
     Ok(CacheUse {
-        areas: sizes().into(),
-        bytes,
-        freed,
-        folder: cache.root.clone(),
+        freed: Some(before.bytes.saturating_sub(after.bytes)),
+        ..after
     })
+}
+
+fn measure(cache: &Cache) -> CacheUse {
+    let areas = BTreeMap::from(Area::ALL.map(|area| (area.name(), cache.size(area))));
+
+    CacheUse {
+        folder: cache.root.clone(),
+        bytes: areas.values().sum(),
+        areas,
+        freed: None,
+    }
 }

@@ -2,4 +2,6 @@
 
 pub mod bump;
 pub mod ci;
+pub mod files;
 pub mod init;
+pub mod pin;
