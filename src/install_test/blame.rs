@@ -2,182 +2,186 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::fmt::Display;
+use std::path::Path;
 
-use super::Trial;
-use super::install::Site;
+use super::loader_output::{missing_libraries, missing_versions, undefined_symbols};
+use super::trial::Trial;
 use crate::base::error::Result;
 use crate::base::list::{distinct, list};
 use crate::base::tree::{Tree, path};
 use crate::format::binary;
 use crate::model::libraries;
 use crate::model::manifest::Artifact;
+use crate::model::target::Target;
 
 pub enum Cause {
-    /// This machine lacks what the target's will have.
+    /// This machine lacks what the target's will have. It holds the gap, in words.
     Machine(String),
-    /// The library is installed, and nothing has led the loader to it.
+    /// A library that is installed, and that nothing has led the loader to.
     Unreached(String),
-    UndefinedSymbol,
     /// A library that nothing supplies.
     Missing(String),
+    UndefinedSymbol,
     Other,
 }
 
 pub struct Blame<'a> {
-    trial: &'a Trial<'a>,
-    site: &'a Site,
+    target: &'a Target,
+    /// The folder that holds all that was installed.
+    root: &'a Path,
     /// What the recipe declares `external`, for the package and its siblings.
     declared: Vec<&'a String>,
+    /// These two are slow to find, and most tests need neither.
     installed: OnceCell<Tree>,
     exported: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Blame<'a> {
-    pub fn new(trial: &'a Trial, site: &'a Site) -> Self {
-        let siblings = trial.files[1..].iter().map(|file| &file.test);
-        let of_siblings = siblings.flat_map(|test| {
-            test.checks
-                .as_ref()
-                .map_or(&test.external, |checks| &checks.declared)
-        });
-        let declared = trial.checks.declared.iter().chain(of_siblings).collect();
+    pub fn new(trial: &'a Trial, root: &'a Path) -> Self {
+        let mut declared: Vec<&String> = trial.checks.declared.iter().collect();
+        for sibling in trial.siblings() {
+            match &sibling.test.checks {
+                Some(checks) => declared.extend(&checks.declared),
+                None => declared.extend(&sibling.test.external),
+            }
+        }
+
         Self {
-            trial,
-            site,
+            target: &trial.target,
+            root,
             declared,
             installed: OnceCell::new(),
             exported: OnceCell::new(),
         }
     }
 
-    /// Whether every machine of the target has a library, or has to get it by itself.
-    pub fn is_the_machines(&self, library: &str) -> bool {
-        let target = &self.trial.target;
-        self.declared
-            .iter()
-            .any(|declared| path::name(declared) == path::name(library))
-            || libraries::is_driver(library)
-            || libraries::is_system(target.platform_or_host().os, library)
-            || (target.jetpack.is_some() && libraries::is_jetpack(library))
+    /// Reads what a loader said. The package's own faults come first, so that the machine's hide
+    /// none.
+    pub fn cause(&self, output: &str) -> Result<Cause> {
+        let (of_machine, of_package): (Vec<&str>, Vec<&str>) = missing_libraries(output)
+            .into_iter()
+            .partition(|library| self.machine_supplies(library));
+
+        for library in &of_package {
+            if !self.is_installed(library)? {
+                return Ok(Cause::Missing(library.to_string()));
+            }
+        }
+        if let Some(library) = of_package.first() {
+            return Ok(Cause::Unreached(library.to_string()));
+        }
+
+        if !of_machine.is_empty() {
+            return Ok(Cause::Machine(machine_lacks(list(of_machine))));
+        }
+        if let Some(gap) = outdated_library(output, |library| self.machine_supplies(library)) {
+            return Ok(Cause::Machine(gap));
+        }
+
+        if undefined_symbols(output).is_empty() {
+            Ok(Cause::Other)
+        } else {
+            Ok(Cause::UndefinedSymbol)
+        }
     }
 
-    fn installed(&self) -> Result<&Tree> {
-        if let Some(known) = self.installed.get() {
-            return Ok(known);
-        }
-        let tree = Tree::scan(&self.site.root, &|path, _, _| path.ends_with("__pycache__"))?;
-        Ok(self.installed.get_or_init(|| tree))
+    /// Whether every machine of the target has a library, or has to get it by itself.
+    pub fn machine_supplies(&self, library: &str) -> bool {
+        let is_declared = self
+            .declared
+            .iter()
+            .any(|declared| is_same_library(declared, library));
+
+        is_declared
+            || libraries::is_driver(library)
+            || libraries::is_system(self.target.platform_or_host().os, library)
+            || (self.target.jetpack.is_some() && libraries::is_jetpack(library))
     }
 
     /// Whether the install has brought a library, through any dependency however indirect.
     pub fn is_installed(&self, library: &str) -> Result<bool> {
         let tree = self.installed()?;
-        let has_name =
-            |name: &&String| path::name(name) == path::name(library) && !binary::is_in_stubs(name);
-        let is_binary = |name: &String| {
+        let is_binary = |name: &str| {
             let real = tree.follow(name).unwrap_or_default();
             tree.file(&real)
                 .is_some_and(|file| binary::of(&real, file).is_some())
         };
-        Ok(tree.keys().filter(has_name).any(is_binary))
+
+        Ok(tree.keys().any(|name| {
+            is_same_library(name, library) && !binary::is_in_stubs(name) && is_binary(name)
+        }))
     }
 
-    /// Whether a Python module lies somewhere in the install, as one does that a package puts on the path itself.
+    /// Whether a Python module lies anywhere in the install, as one does that a package puts on
+    /// the path itself. The copies that pip carries do not count.
     pub fn holds_module(&self, module: &str) -> Result<bool> {
-        let marker = format!("/{module}/__init__.py");
-        Ok(self
-            .installed()?
-            .keys()
-            .any(|name| name.ends_with(&marker) && !name.contains("/pip/")))
+        let ending = format!("/{module}/__init__.py");
+        let mut names = self.installed()?.keys();
+
+        Ok(names.any(|name| name.ends_with(&ending) && !name.contains("/pip/")))
     }
 
     /// Whether any installed program or library could be the host that a symbol comes from.
     pub fn is_exported(&self, symbol: &str) -> Result<bool> {
-        if self.exported.get().is_none() {
-            let tree = self.installed()?;
-            let mut all = HashSet::new();
-            for (name, _) in binary::all(tree).filter(|(_, binary)| binary.dynamic.is_some()) {
-                all.extend(tree.file(name).map_or(Ok(Vec::new()), |file| {
-                    binary::elf::exported_symbols(&file.blob)
-                })?);
-            }
-            self.exported.get_or_init(|| all);
+        if let Some(exported) = self.exported.get() {
+            return Ok(exported.contains(symbol));
         }
-        Ok(self.exported.get().is_some_and(|all| all.contains(symbol)))
+
+        let exported = exported_symbols(self.installed()?)?;
+        Ok(self.exported.get_or_init(|| exported).contains(symbol))
     }
 
-    /// Reads what a loader said. The package's own faults come first, so that the machine's hide none.
-    pub fn cause(&self, said: &str) -> Result<Cause> {
-        let (machines, own): (Vec<&str>, Vec<&str>) = missing_libraries(said)
-            .into_iter()
-            .partition(|library| self.is_the_machines(library));
-
-        for library in &own {
-            if !self.is_installed(library)? {
-                return Ok(Cause::Missing(library.to_string()));
-            }
-        }
-        if let Some(library) = own.first() {
-            return Ok(Cause::Unreached(library.to_string()));
-        }
-        if !machines.is_empty() {
-            return Ok(Cause::Machine(format!(
-                "this machine lacks {}",
-                list(machines)
-            )));
+    fn installed(&self) -> Result<&Tree> {
+        if let Some(tree) = self.installed.get() {
+            return Ok(tree);
         }
 
-        let too_old = regex!(r"([^\s/:]+): version `([^']+)' not found").captures_iter(said);
-        let is_systems = |version: &str| regex!("^(GLIBC|GLIBCXX|CXXABI)_").is_match(version);
-        if let Some(found) = too_old
-            .into_iter()
-            .find(|found| is_systems(&found[2]) || self.is_the_machines(&found[1]))
-        {
-            return Ok(Cause::Machine(format!("this machine lacks {}", &found[2])));
-        }
-        Ok(if undefined_symbols(said).is_empty() {
-            Cause::Other
-        } else {
-            Cause::UndefinedSymbol
-        })
+        let tree = Tree::scan(self.root, &|path, _, _| path.ends_with("__pycache__"))?;
+        Ok(self.installed.get_or_init(|| tree))
     }
 }
 
-/// What a failed command says that this machine lacks, if the packages are known to need it of the machine.
-/// Many programs warn of a missing driver and go on, so a mention alone is no excuse.
-pub fn lacked_by_machine(files: &[&Artifact], said: &str) -> Option<String> {
+/// What a failed command says that this machine lacks, if the packages are known to need it of the
+/// machine. Many programs warn of a missing driver and go on, so a mention alone is no excuse.
+pub fn lacked_by_machine(files: &[&Artifact], output: &str) -> Option<String> {
+    let missing = missing_libraries(output);
+    let is_missing = |library: &&String| missing.iter().any(|name| is_same_library(name, library));
+
     let external = files.iter().flat_map(|file| &file.test.external);
-    let missing = missing_libraries(said);
-    let lacked = distinct(external.filter(|library| {
-        missing
-            .iter()
-            .any(|name| path::name(name) == path::name(library))
-    }));
+    let lacked = distinct(external.filter(is_missing));
     if !lacked.is_empty() {
-        return Some(format!("this machine lacks {}", list(lacked)));
+        return Some(machine_lacks(list(lacked)));
     }
 
-    let too_old =
-        regex!(r"version `((?:GLIBC|GLIBCXX|CXXABI)_[\w.]+)' not found").captures(said)?;
-    Some(format!("this machine lacks {}", &too_old[1]))
+    outdated_library(output, |_| false)
 }
 
-fn missing_libraries(said: &str) -> Vec<&str> {
-    let signs = regex!(
-        r#"([^\s:'"]+): cannot open shared object|(\S+) => not found|Library not loaded: '?([^\s']+)"#
-    );
-    distinct(
-        signs
-            .captures_iter(said)
-            .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str())),
-    )
+/// The gap, if this machine's glibc or libstdc++ is too old, or another library that it supplies.
+fn outdated_library(output: &str, machine_supplies: impl Fn(&str) -> bool) -> Option<String> {
+    let missing = missing_versions(output)
+        .find(|missing| missing.is_of_runtime() || machine_supplies(missing.library))?;
+
+    Some(machine_lacks(missing.version))
 }
 
-pub fn undefined_symbols(said: &str) -> Vec<&str> {
-    let found = regex!(r"undefined symbol: ([^\s,]+)").captures_iter(said);
-    found
-        .filter_map(|found| Some(found.get(1)?.as_str()))
-        .collect()
+fn machine_lacks(what: impl Display) -> String {
+    format!("this machine lacks {what}")
+}
+
+fn is_same_library(one: &str, other: &str) -> bool {
+    path::name(one) == path::name(other)
+}
+
+fn exported_symbols(tree: &Tree) -> Result<HashSet<String>> {
+    let mut symbols = HashSet::new();
+
+    for (name, file) in tree.files() {
+        if binary::of(name, file).is_some_and(|binary| binary.dynamic.is_some()) {
+            symbols.extend(binary::elf::exported_symbols(&file.blob)?);
+        }
+    }
+    Ok(symbols)
 }
 
 #[cfg(test)]
@@ -185,12 +189,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_loader_names_what_it_misses() {
-        let said = "ImportError: liba.so.1: cannot open shared object file: No such file or directory\n\
-            \tlibb.so => not found\n\
-            undefined symbol: frob, version V1\t(./libc.so)";
+    fn an_old_library_is_the_machines_fault_only_if_the_machine_supplies_it() {
+        let glibc = "/lib/libc.so.6: version `GLIBC_2.38' not found";
+        let other = "/lib/libfoo.so.1: version `FOO_2' not found";
 
-        assert_eq!(missing_libraries(said), ["liba.so.1", "libb.so"]);
-        assert_eq!(undefined_symbols(said), ["frob"]);
+        let gap = outdated_library(glibc, |_| false);
+
+        assert_eq!(gap.unwrap(), "this machine lacks GLIBC_2.38");
+        assert!(outdated_library(other, |library| library == "libfoo.so.1").is_some());
+        assert!(outdated_library(other, |_| false).is_none());
+    }
+
+    #[test]
+    fn the_mention_of_a_missing_driver_excuses_no_command() {
+        let output = "libcuda.so.1: cannot open shared object file\nassertion failed";
+
+        assert_eq!(lacked_by_machine(&[], output), None);
     }
 }

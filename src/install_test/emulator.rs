@@ -9,22 +9,21 @@ use crate::base::text::{shell_line, shell_word};
 use crate::base::tree::Blob;
 use crate::format::binary;
 use crate::model::platform::{Arch, Platform};
-use crate::recipe::keys::Toolchain;
 
 pub struct Emulator {
     qemu: PathBuf,
-    root: PathBuf,
+    sysroot: PathBuf,
     /// The target's `ld.so`.
     pub loader: PathBuf,
 }
 
 /// glibc's `ld.so` under a root folder.
 pub fn loader_in(root: &Path, platform: Platform) -> Option<PathBuf> {
-    let name = if platform.arch == Arch::X86_64 {
-        "ld-linux-x86-64.so.2"
-    } else {
-        "ld-linux-aarch64.so.1"
+    let name = match platform.arch {
+        Arch::X86_64 => "ld-linux-x86-64.so.2",
+        _ => "ld-linux-aarch64.so.1",
     };
+
     ["lib", "lib64"]
         .into_iter()
         .map(|folder| root.join(folder).join(name))
@@ -32,67 +31,79 @@ pub fn loader_in(root: &Path, platform: Platform) -> Option<PathBuf> {
 }
 
 impl Emulator {
-    /// The error says what is missing.
-    pub fn find(platform: Platform, toolchain: Option<&Toolchain>) -> Result<Self, String> {
+    /// `sysroot` is the recipe's. The error says what this machine lacks.
+    pub fn find(platform: Platform, sysroot: Option<&str>) -> Result<Self> {
         let name = format!("qemu-{}", platform.arch_name());
-        let qemu = process::find(&name)
-            .or_else(|| process::find(&format!("{name}-static")))
-            .ok_or(format!("there is no {name} on PATH"))?;
-        let roots = toolchain
-            .and_then(|toolchain| toolchain.sysroot.clone())
-            .into_iter()
-            .chain(process::variable("QEMU_LD_PREFIX"));
-        let mut roots = roots
-            .chain([format!("/usr/{}", platform.triplet()), "/".into()])
-            .map(PathBuf::from);
-        let (loader, root) = roots
-            .find_map(|root| Some((loader_in(&root, platform)?, root)))
-            .ok_or(format!(
-                "there is no C library for {platform} here; name a `sysroot`"
-            ))?;
-        Ok(Self { qemu, root, loader })
-    }
+        let qemu = process::find(&name).or_else(|| process::find(&format!("{name}-static")));
+        let Some(qemu) = qemu else {
+            bail!("there is no {name} on PATH");
+        };
 
-    pub fn command(&self) -> String {
-        shell_line([&disk::text(&self.qemu), "-L", &disk::text(&self.root)])
-    }
-
-    /// Runs a program of the target.
-    pub fn program(&self, variables: &[&str], program: &Path) -> Program {
-        let variables = variables.iter().flat_map(|variable| ["-E", variable]);
-        Program::new(&self.qemu)
-            .arg("-L")
-            .arg(&self.root)
-            .args(variables)
-            .arg(program)
-    }
-
-    /// Puts a script of the same name in `folder` for each of these files that is a program.
-    pub fn wrap(&self, files: impl Iterator<Item = PathBuf>, folder: &Path) -> Result<()> {
-        for file in files.filter(|file| file.is_file()) {
-            // In a wheel, a program's other names are scripts that run it.
-            let text = Blob::of_file(&file)?.text()?.unwrap_or_default();
-            let real = regex!(r#"(?m)^exec -a "\$0" .*"/(\S+) "\$@"$"#)
-                .captures(&text)
-                .map_or(file.clone(), |found| file.with_file_name(&found[1]));
-            if Blob::of_file(&real)
-                .and_then(|blob| binary::read(&blob))
-                .is_ok_and(|binary| binary.is_some())
-            {
-                let script = format!(
-                    "#!/bin/sh\nexec {} {} \"$@\"\n",
-                    self.command(),
-                    shell_word(&disk::text(&real))
-                );
-                let name = disk::file_name(&file);
-                let names = [name.as_str()]
-                    .into_iter()
-                    .chain((name == "python").then_some("python3"));
-                names
-                    .into_iter()
-                    .try_for_each(|name| disk::write_script(&folder.join(name), &script))?;
+        let candidates = [
+            sysroot.map(String::from),
+            process::variable("QEMU_LD_PREFIX"),
+            Some(format!("/usr/{}", platform.triplet())),
+            Some("/".into()),
+        ];
+        for sysroot in candidates.into_iter().flatten().map(PathBuf::from) {
+            if let Some(loader) = loader_in(&sysroot, platform) {
+                return Ok(Self {
+                    qemu,
+                    sysroot,
+                    loader,
+                });
             }
         }
-        Ok(())
+
+        bail!("there is no C library for {platform} here; name a `sysroot`")
+    }
+
+    /// What a shell line puts before a program of the target.
+    pub fn command(&self) -> String {
+        shell_line([&disk::text(&self.qemu), "-L", &disk::text(&self.sysroot)])
+    }
+
+    /// A program of the target. The variables are set for it alone, and not for qemu.
+    pub fn program(&self, program: &Path, variables: &[(&str, &str)]) -> Program {
+        let mut qemu = Program::new(&self.qemu).arg("-L").arg(&self.sysroot);
+        for (name, value) in variables {
+            qemu = qemu.arg("-E").arg(format!("{name}={value}"));
+        }
+
+        qemu.arg(program)
+    }
+
+    /// If a file is a program, puts a script of the same name in `folder` that runs it under qemu.
+    pub fn write_wrapper(&self, file: &Path, folder: &Path) -> Result<()> {
+        let Some(program) = program_behind(file)? else {
+            return Ok(());
+        };
+        let program = shell_word(&disk::text(&program));
+        let script = format!("#!/bin/sh\nexec {} {program} \"$@\"\n", self.command());
+
+        let name = disk::file_name(file);
+        if name == "python" {
+            disk::write_script(&folder.join("python3"), &script)?;
+        }
+        disk::write_script(&folder.join(name), &script)
+    }
+}
+
+/// The binary that running a file comes to, if any.
+fn program_behind(file: &Path) -> Result<Option<PathBuf>> {
+    if !file.is_file() {
+        return Ok(None);
+    }
+
+    // In a wheel, a program's other names are scripts that run it.
+    let text = Blob::of_file(file)?.text()?.unwrap_or_default();
+    let program = match regex!(r#"(?m)^exec -a "\$0" .*"/(\S+) "\$@"$"#).captures(&text) {
+        Some(alias) => file.with_file_name(&alias[1]),
+        None => file.into(),
+    };
+
+    match Blob::of_file(&program).and_then(|blob| binary::read(&blob)) {
+        Ok(Some(_)) => Ok(Some(program)),
+        _ => Ok(None),
     }
 }

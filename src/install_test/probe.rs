@@ -1,15 +1,19 @@
 //! Asks Python, or the loader itself, to load files of an installed package.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 
-use super::Trial;
 use super::emulator::loader_in;
+use super::loader_output::faults_in_trace;
+use super::outcome::Outcome;
+use super::trial::Trial;
 use crate::base::disk;
 use crate::base::error::Result;
 use crate::base::process::{Env, Program};
 use crate::model::platform::{Os, Platform};
+
+const SCRIPT: &str = include_str!("../../templates/load_check.py");
 
 /// Makes `ld.so` resolve every library and symbol, report what is missing, and run no code.
 const TRACE: [(&str, &str); 3] = [
@@ -18,106 +22,155 @@ const TRACE: [(&str, &str); 3] = [
     ("LD_BIND_NOW", "1"),
 ];
 
-/// The steps of `load_check.py`.
-#[derive(Clone, Copy, Serialize)]
+/// A step of `load_check.py`, and its argument.
+#[derive(Serialize)]
+pub struct Step(Action, String);
+
+#[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Action {
+enum Action {
     Load,
-    /// Also offers its symbols to what is loaded later.
     LoadAsHost,
-    /// Calls a wheel's `load_library()`.
     LoadLibrary,
     Import,
 }
 
-/// `Err` has what went wrong.
-pub type Loaded = Result<(), String>;
+impl Step {
+    pub fn load(library: &Path) -> Self {
+        Self(Action::Load, disk::text(library))
+    }
+
+    /// Also offers the library's symbols to what is loaded later.
+    pub fn load_as_host(library: &Path) -> Self {
+        Self(Action::LoadAsHost, disk::text(library))
+    }
+
+    /// Calls the `load_library()` of a wheel's module.
+    pub fn call_load_library(module: &str) -> Self {
+        Self(Action::LoadLibrary, module.into())
+    }
+
+    pub fn import(file: &Path) -> Self {
+        Self(Action::Import, disk::text(file))
+    }
+}
 
 pub struct Probe<'a> {
     pub trial: &'a Trial<'a>,
     pub env: &'a Env,
-    pub python: Option<PathBuf>,
 }
 
 impl Probe<'_> {
-    /// Runs the steps in one new Python. After a crash, it has a result for none of the later ones.
-    pub fn in_python(&self, python: &Path, steps: &[(Action, String)]) -> Result<Vec<Loaded>> {
+    /// Runs the steps in one new Python. After a crash, the later ones have no outcome.
+    pub fn run_steps(&self, python: &Path, steps: &[Step]) -> Result<Vec<Outcome>> {
         let folder = self.trial.scratch.join("probe");
-        let [script, job, results] =
-            ["load_check.py", "job.json", "results"].map(|name| folder.join(name));
-        disk::write(&script, include_str!("../../templates/load_check.py"))?;
+        let script = folder.join("load_check.py");
+        let job = folder.join("job.json");
+        let results = folder.join("results");
+        disk::write(&script, SCRIPT)?;
         disk::write(&job, serde_json::to_string(steps)?)?;
         disk::write(&results, "")?;
 
-        let program = self
-            .trial
-            .emulator
-            .as_ref()
-            .map_or_else(|| Program::new(python), |qemu| qemu.program(&[], python));
-        let program = program
+        let python = self
+            .program(python, &[])
             .args([&script, &job, &results])
-            .only(self.env)
             .set("PYTHONNOUSERSITE", "1");
-        let ended = self.trial.run_logged(program)?;
+        let ending = self.trial.run(python)?;
 
-        let lines = fs_err::read_to_string(&results)?;
-        let errors = lines.lines().map(serde_json::from_str::<Option<String>>);
-        let mut loaded = errors
-            .map(|error| Ok(error?.map_or(Ok(()), Err)))
-            .collect::<Result<Vec<Loaded>>>()?;
-
-        // A crash belongs to the step that had begun, or else to the last.
-        let crash = match ended {
-            Err(said) => Some(said),
-            Ok(()) => {
-                (loaded.len() < steps.len()).then(|| "it ended the program that loaded it".into())
-            }
-        };
-        if let Some(said) = crash {
-            loaded.truncate(steps.len().saturating_sub(1));
-            loaded.push(Err(said));
-        }
-        Ok(loaded)
+        let outcomes = parse_results(&fs_err::read_to_string(&results)?)?;
+        Ok(with_crash(outcomes, ending, steps.len()))
     }
 
-    /// The result of the last of some steps.
-    pub fn last_in_python(&self, python: &Path, steps: &[(Action, String)]) -> Result<Loaded> {
-        Ok(self.in_python(python, steps)?.pop().unwrap_or(Ok(())))
+    pub fn run_step(&self, python: &Path, step: Step) -> Result<Outcome> {
+        let mut outcomes = self.run_steps(python, &[step])?;
+
+        Ok(outcomes.pop().unwrap_or(Outcome::Worked))
     }
 
-    /// What `ld.so` misses of a library. Python's own symbols do not count. `None` where there is no `ld.so`.
-    pub fn trace(&self, library: &Path) -> Result<Option<Loaded>> {
-        let program = match (
-            &self.trial.emulator,
-            loader_in("/".as_ref(), Platform::HOST),
-        ) {
-            (Some(qemu), _) => {
-                let variables = TRACE.map(|(name, value)| format!("{name}={value}"));
-                qemu.program(&variables.each_ref().map(String::as_str), &qemu.loader)
-                    .only(self.env)
-            }
-            (None, Some(loader)) if Platform::HOST.os == Os::Linux => TRACE
-                .into_iter()
-                .fold(Program::new(loader).only(self.env), |ld, (name, value)| {
-                    ld.set(name, value)
-                }),
-            _ => return Ok(None),
+    /// What `ld.so` misses of a library or a program. `None` where there is no `ld.so`.
+    pub fn trace(&self, binary: &Path) -> Result<Option<Outcome>> {
+        let loader = match &self.trial.emulator {
+            Some(emulator) => Some(emulator.loader.clone()),
+            None if Platform::HOST.os == Os::Linux => loader_in(Path::new("/"), Platform::HOST),
+            None => None,
         };
-        let finished = program.arg(library).finish(None)?;
+        let Some(loader) = loader else {
+            return Ok(None);
+        };
 
-        let said = format!("{}{}", finished.stdout, finished.stderr);
+        let finished = self.program(&loader, &TRACE).arg(binary).finish(None)?;
+        let output = format!("{}{}", finished.stdout, finished.stderr);
         if !finished.status.success() {
-            return Ok(Some(Err(said)));
+            return Ok(Some(Outcome::Failed(output)));
         }
-        let is_fault = |line: &&str| {
-            regex!("not found|undefined symbol").is_match(line)
-                && !regex!("undefined symbol: _?Py").is_match(line)
-        };
-        let faults: Vec<&str> = said.lines().filter(is_fault).collect();
-        Ok(Some(if faults.is_empty() {
-            Ok(())
+
+        let faults = faults_in_trace(&output);
+        if faults.is_empty() {
+            Ok(Some(Outcome::Worked))
         } else {
-            Err(faults.join("\n"))
-        }))
+            Ok(Some(Outcome::Failed(faults.join("\n"))))
+        }
+    }
+
+    /// A program of the target, with the test's variables and these.
+    fn program(&self, path: &Path, variables: &[(&str, &str)]) -> Program {
+        if let Some(emulator) = &self.trial.emulator {
+            return emulator.program(path, variables).only(self.env);
+        }
+
+        let mut program = Program::new(path).only(self.env);
+        for (name, value) in variables {
+            program = program.set(name, value);
+        }
+        program
+    }
+}
+
+/// The script writes a line of JSON for each step: `null`, or its error.
+fn parse_results(lines: &str) -> Result<Vec<Outcome>> {
+    let parse = |line| match serde_json::from_str(line)? {
+        Some(error) => Ok(Outcome::Failed(error)),
+        None => Ok(Outcome::Worked),
+    };
+
+    lines.lines().map(parse).collect()
+}
+
+/// A crash belongs to the step that had begun, or else to the last.
+fn with_crash(mut outcomes: Vec<Outcome>, ending: Outcome, step_count: usize) -> Vec<Outcome> {
+    let crash = match ending {
+        Outcome::Failed(output) => output,
+        Outcome::Worked if outcomes.len() < step_count => {
+            "it ended the program that loaded it".into()
+        }
+        Outcome::Worked => return outcomes,
+    };
+
+    outcomes.truncate(step_count.saturating_sub(1));
+    outcomes.push(Outcome::Failed(crash));
+    outcomes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Outcome::{Failed, Worked};
+    use super::*;
+
+    #[test]
+    fn a_crash_is_blamed_on_the_step_that_had_begun_or_on_the_last() {
+        let crash = || Failed("signal 11".into());
+
+        assert_eq!(with_crash(vec![Worked], crash(), 3), [Worked, crash()]);
+        assert_eq!(
+            with_crash(vec![Worked, Worked], crash(), 2),
+            [Worked, crash()]
+        );
+    }
+
+    #[test]
+    fn a_library_that_exits_while_it_loads_has_failed() {
+        let outcomes = with_crash(parse_results("null\n").unwrap(), Worked, 2);
+
+        assert!(matches!(outcomes[..], [Worked, Failed(_)]));
     }
 }
