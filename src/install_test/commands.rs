@@ -11,13 +11,8 @@ use crate::base::list::list;
 use crate::base::process::{self, Env, Program, last_lines};
 use crate::base::secret::{Redacted, variables};
 use crate::base::text::one_line;
+use crate::build::activation::SOURCE_ACTIVATION_SCRIPTS;
 use crate::model::manifest::Test;
-
-/// Conda's packages may set themselves up through activation scripts.
-const SOURCE_ACTIVATION_SCRIPTS: &str = r#"for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
-  if [ -f "$script" ]; then . "$script" || true; fi
-done
-"#;
 
 /// One of these is there wherever NVIDIA's driver is: on Linux, on a Jetson, in WSL or on Windows.
 const DRIVER_FILES: [&str; 5] = [

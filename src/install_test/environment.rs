@@ -8,6 +8,7 @@ use super::trial::Trial;
 use crate::base::disk;
 use crate::base::error::Result;
 use crate::base::process::{self, Env};
+use crate::build::toolchain::Compiler;
 
 pub fn for_tests(trial: &Trial, installation: &Installation) -> Result<Env> {
     let mut env = process::clean_environment();
@@ -44,19 +45,10 @@ fn add_toolchain(env: &mut Env, trial: &Trial) {
     let toolchain = trial.suite.toolchains.get(&trial.target.name);
     let toolchain = toolchain.cloned().unwrap_or_default();
 
-    let triple = toolchain.triple.or(trial.platform().cross_triple());
-    let default_compiler = |gnu: &str, usual: &str| match &triple {
-        Some(triple) => format!("{triple}-{gnu}"),
-        None => usual.into(),
-    };
-    let cc = toolchain
-        .cc
-        .unwrap_or_else(|| default_compiler("gcc", "cc"));
-    let cxx = toolchain
-        .cxx
-        .unwrap_or_else(|| default_compiler("g++", "c++"));
-    env.insert("CC".into(), cc);
-    env.insert("CXX".into(), cxx);
+    for compiler in [Compiler::C, Compiler::Cxx] {
+        let command = compiler.command(&toolchain, trial.platform());
+        env.insert(compiler.variable().into(), command);
+    }
 
     if let Some(home) = toolchain.cuda_home.or(process::variable("CUDA_HOME")) {
         env.insert("CUDA_HOME".into(), home);
