@@ -2,7 +2,8 @@
 
 /// Sources the activation scripts of the environment at `$CONDA_PREFIX`. Conda's compilers, and our
 /// nvcc shim, set themselves up through them.
-pub const SOURCE_ACTIVATION_SCRIPTS: &str = r#"for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
+pub const SOURCE_ACTIVATION_SCRIPTS: &str = r#"
+for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
   if [ -f "$script" ]; then . "$script" || true; fi
 done
 "#;

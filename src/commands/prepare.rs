@@ -25,7 +25,7 @@ use crate::plan::{Input, Node, Plan, patterns};
 use crate::recipe::Recipe;
 use crate::recipe::keys::Build;
 use crate::relink::bundle::{Supplies, bundle};
-use crate::relink::{exports, text, tools};
+use crate::relink::{exports, placeholders, text, tools};
 use crate::service::store::Fetched;
 use crate::stage::select::{self, OldNames};
 use crate::stage::source::local::Avoided;
@@ -232,7 +232,8 @@ impl Stager<'_> {
         }
         stage::complete(&mut staged.tree);
         if node.keys.strip {
-            tools::strip(cx, &mut staged.tree, node)?;
+            let triple = node.builder.toolchain.triple.as_deref();
+            tools::strip(cx, &mut staged.tree, &node.target, triple)?;
         }
         if !node.keys.bundle.is_empty() {
             let mut built_with: Vec<Tree> = parent.into_iter().cloned().collect();
@@ -274,8 +275,9 @@ impl Stager<'_> {
         staged
             .placeholders
             .retain(|name, _| staged.tree.contains_key(name));
-        text::mark_binaries(&mut staged, node).map_err(node.blame("replace-prefix"))?;
-        if let (true, Some(lost)) = (node.packed, text::lost_placeholders(&staged)) {
+        placeholders::mark_binaries(&mut staged, &node.keys.replace_prefix, &node.formats)
+            .map_err(node.blame("replace-prefix"))?;
+        if let (true, Some(lost)) = (node.packed, placeholders::check_unmarked(&staged)) {
             cx.report.warn(&lost.within(&node.name));
         }
         for pattern in audit::checks::idle_patterns(&node.keys.test_skip, &staged.tree)? {

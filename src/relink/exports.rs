@@ -1,96 +1,207 @@
 //! Keeps `find_package` working when a file that a CMake export names is not in the package.
 //!
-//! An export fails as a whole if any of its files is missing. So the check for such a file goes, and a file that
-//! a split has taken is looked for where each way of installing puts it.
+//! An export fails as a whole if any of its files is missing. So the check for such a file goes,
+//! and a file that a split has taken is looked for where each way of installing puts it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
-use regex::Captures;
+use regex::{Captures, Regex};
 
 use crate::base::digest::Sha256;
 use crate::base::error::Result;
 use crate::base::tree::{Blob, Tree, path};
 
-/// `taken` has the wheel folder of the split that holds each taken file. Returns the files that are nowhere.
+/// `taken` has, for each file that a split has taken, the folder of that split's wheel. Returns the
+/// files that are in neither.
 pub fn mend(tree: &mut Tree, taken: &BTreeMap<String, String>) -> Result<BTreeSet<String>> {
-    let (mut lost, mut changed) = (BTreeSet::new(), Vec::new());
+    let mut missing = BTreeSet::new();
+    let mut mended = Vec::new();
     for (name, file) in tree.files().filter(|(name, _)| name.ends_with(".cmake")) {
-        let Some(text) = file
-            .blob
-            .text()?
-            .filter(|text| regex!("(?i)import_check_files_for_").is_match(text))
-        else {
+        let Some(text) = file.blob.text()? else {
             continue;
         };
-        // The prefix is the nearest folder above that has the file, or had it.
-        let locate = |variable: &str, rest: &str| {
-            let folders: Vec<&str> = if variable == "CMAKE_CURRENT_LIST_DIR" {
-                vec![path::parent(name)]
-            } else {
-                path::ancestors(path::parent(name)).chain([""]).collect()
-            };
-            folders
-                .into_iter()
-                .filter_map(|folder| path::resolve(folder, rest))
-                .find(|found| tree.reach(found).is_some() || taken.contains_key(found))
+        if !regex!("(?i)import_check_files_for_").is_match(&text) {
+            continue;
+        }
+
+        let export = Export {
+            folder: path::parent(name),
+            tree,
+            taken,
         };
-        let quoted = regex!(r#""\$\{(_IMPORT_PREFIX|CMAKE_CURRENT_LIST_DIR)\}/([^";$]+)""#);
-        let checked = regex!(r"(?im)^list\(APPEND \w*import_check_files_for_.*$").replace_all(
-            &text,
-            |line: &Captures| {
-                let check = |found: &Captures| match locate(&found[1], &found[2]) {
-                    Some(place) if !taken.contains_key(&place) => found[0].to_string(),
-                    place => {
-                        lost.extend(place.is_none().then(|| found[2].to_string()));
-                        String::new()
-                    }
-                };
-                quoted.replace_all(&line[0], check).into_owned()
-            },
-        );
+        let with_fewer_checks = export.drop_failing_checks(&text, &mut missing);
+        let new_text = export.search_for_taken_files(&with_fewer_checks);
+        if new_text != text {
+            mended.push((name.to_string(), new_text));
+        }
+    }
+
+    for (name, text) in mended {
+        tree.replace(&name, Blob::of_bytes(text));
+    }
+    Ok(missing)
+}
+
+/// Matches a quoted path, and captures the variable that it starts at and the rest.
+fn quoted_path() -> &'static Regex {
+    regex!(r#""\$\{(_IMPORT_PREFIX|CMAKE_CURRENT_LIST_DIR)\}/([^";$]+)""#)
+}
+
+struct Export<'a> {
+    folder: &'a str,
+    tree: &'a Tree,
+    taken: &'a BTreeMap<String, String>,
+}
+
+/// What has become of a file that an export names.
+enum Whereabouts<'a> {
+    InPackage,
+    InSplit(TakenFile<'a>),
+    Missing,
+}
+
+struct TakenFile<'a> {
+    path: &'a str,
+    wheel_folder: &'a str,
+}
+
+impl<'a> Export<'a> {
+    /// Takes the files that the package lacks out of the lists that the export checks.
+    fn drop_failing_checks<'t>(
+        &self,
+        text: &'t str,
+        missing: &mut BTreeSet<String>,
+    ) -> Cow<'t, str> {
+        let mut keep_or_drop = |found: &Captures| match self.locate(&found[1], &found[2]) {
+            Whereabouts::InPackage => found[0].to_string(),
+            Whereabouts::InSplit(_) => String::new(),
+            Whereabouts::Missing => {
+                missing.insert(found[2].to_string());
+                String::new()
+            }
+        };
+
+        let check_line = regex!(r"(?im)^list\(APPEND \w*import_check_files_for_.*$");
+        check_line.replace_all(text, |line: &Captures| {
+            let kept = quoted_path().replace_all(&line[0], &mut keep_or_drop);
+            kept.into_owned()
+        })
+    }
+
+    /// Puts a variable in place of each taken file's path, and a search that sets it at the top.
+    fn search_for_taken_files(&self, text: &str) -> String {
         let mut searches = BTreeMap::new();
-        let located = quoted.replace_all(&checked, |found: &Captures| {
-            let Some((place, root)) =
-                locate(&found[1], &found[2]).and_then(|place| taken.get_key_value(&place))
-            else {
+        let with_variables = quoted_path().replace_all(text, |found: &Captures| {
+            let Whereabouts::InSplit(file) = self.locate(&found[1], &found[2]) else {
                 return found[0].to_string();
             };
-            let variable = format!(
-                "_l4trelease_{}",
-                Sha256::of(format!("{root}/{place}")).short(8)
-            );
-            searches.insert(variable.clone(), (place, root));
-            format!("\"${{{variable}}}\"")
+            let variable = file.variable();
+            let reference = format!("\"${{{variable}}}\"");
+            searches.insert(variable, file.search_command(self.folder));
+            reference
         });
-        let mut new = String::new();
-        for (variable, (place, root)) in searches {
-            let prefix = path::join(
-                "${CMAKE_CURRENT_LIST_DIR}",
-                &path::relative(path::parent(name), ""),
-            );
-            let (folder, is_tool) = (
-                path::parent(place),
-                path::name(path::parent(place)) == "bin",
-            );
-            // A cross build unpacks the host's tools into host/, or has them on PATH.
-            let (command, host, rest) = if is_tool {
-                ("find_program", format!("\"{prefix}/host/{folder}\" "), "")
-            } else {
-                ("find_file", String::new(), " NO_DEFAULT_PATH")
-            };
-            let hints = format!("{host}\"{prefix}/{folder}\" \"{prefix}/../{root}/{folder}\"");
-            let _ = writeln!(
-                new,
-                "{command}({variable} \"{}\" HINTS {hints}{rest} NO_CMAKE_FIND_ROOT_PATH)",
-                path::name(place)
-            );
-        }
-        new += &located;
-        changed.extend((new != text).then(|| (name.to_string(), new)));
+
+        let searches: String = searches.into_values().collect();
+        searches + &with_variables
     }
-    changed
-        .into_iter()
-        .for_each(|(name, text)| tree.replace(&name, Blob::of_bytes(text)));
-    Ok(lost)
+
+    fn locate(&self, variable: &str, relative: &str) -> Whereabouts<'a> {
+        // The prefix is the nearest folder above that has the file, or had it.
+        let starts: Vec<&str> = match variable {
+            "CMAKE_CURRENT_LIST_DIR" => vec![self.folder],
+            _ => path::ancestors(self.folder).chain([""]).collect(),
+        };
+
+        let candidates = starts
+            .into_iter()
+            .filter_map(|start| path::resolve(start, relative));
+        for candidate in candidates {
+            if let Some((path, wheel_folder)) = self.taken.get_key_value(&candidate) {
+                return Whereabouts::InSplit(TakenFile { path, wheel_folder });
+            }
+            if self.tree.reach(&candidate).is_some() {
+                return Whereabouts::InPackage;
+            }
+        }
+        Whereabouts::Missing
+    }
+}
+
+impl TakenFile<'_> {
+    fn variable(&self) -> String {
+        let hash = Sha256::of(format!("{}/{}", self.wheel_folder, self.path));
+        format!("_l4trelease_{}", hash.short(8))
+    }
+
+    /// The line that finds the file from an export in `export_folder`: in the same prefix, as conda
+    /// installs it, or in the folder of its own wheel.
+    fn search_command(&self, export_folder: &str) -> String {
+        let variable = self.variable();
+        let name = path::name(self.path);
+        let folder = path::parent(self.path);
+
+        let to_prefix = path::relative(export_folder, "");
+        let prefix = path::join("${CMAKE_CURRENT_LIST_DIR}", &to_prefix);
+        let wheel = self.wheel_folder;
+        let hints = format!(r#""{prefix}/{folder}" "{prefix}/../{wheel}/{folder}""#);
+
+        let command = if path::name(folder) == "bin" {
+            // A cross build unpacks the host's tools into host/, or has them on PATH.
+            format!(r#"find_program({variable} "{name}" HINTS "{prefix}/host/{folder}" {hints}"#)
+        } else {
+            format!(r#"find_file({variable} "{name}" HINTS {hints} NO_DEFAULT_PATH"#)
+        };
+        format!("{command} NO_CMAKE_FIND_ROOT_PATH)\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::tree::File;
+
+    const EXPORT: &str = "lib/cmake/a.cmake";
+    const CHECK: &str = "list(APPEND _cmake_import_check_files_for_a";
+
+    fn package_with(export: String) -> Tree {
+        let mut tree = Tree::default();
+        tree.put(EXPORT, File::of_bytes(export));
+        tree.put("lib/liba.so", File::of_bytes(""));
+        tree
+    }
+
+    #[test]
+    fn a_missing_file_is_not_checked_for_and_is_returned() {
+        let kept = r#""${_IMPORT_PREFIX}/lib/liba.so""#;
+        let mut tree = package_with(format!(r#"{CHECK} {kept} "${{_IMPORT_PREFIX}}/lib/a.a")"#));
+
+        let missing = mend(&mut tree, &BTreeMap::new()).unwrap();
+
+        assert_eq!(Vec::from_iter(missing), ["lib/a.a"]);
+        assert_eq!(
+            tree.text(EXPORT).unwrap(),
+            Some(format!("{CHECK} {kept} )"))
+        );
+    }
+
+    #[test]
+    fn a_tool_that_a_split_has_taken_is_searched_for() {
+        let tool = r#""${_IMPORT_PREFIX}/bin/gen""#;
+        let mut tree = package_with(format!("set(A {tool})\n{CHECK} {tool})"));
+        let taken = BTreeMap::from([("bin/gen".into(), "a_tools".into())]);
+
+        let missing = mend(&mut tree, &taken).unwrap();
+
+        let variable = format!("_l4trelease_{}", Sha256::of("a_tools/bin/gen").short(8));
+        let prefix = "${CMAKE_CURRENT_LIST_DIR}/../..";
+        let expected = format!(
+            "find_program({variable} \"gen\" HINTS \"{prefix}/host/bin\" \"{prefix}/bin\" \
+             \"{prefix}/../a_tools/bin\" NO_CMAKE_FIND_ROOT_PATH)\n\
+             set(A \"${{{variable}}}\")\n\
+             {CHECK} )"
+        );
+        assert_eq!(tree.text(EXPORT).unwrap(), Some(expected));
+        assert!(missing.is_empty());
+    }
 }

@@ -1,114 +1,179 @@
-//! Edits that take another program: patchelf and strip. Each works on a copy, and its result is cached.
+//! Edits that take another program: patchelf and strip. Each works on a copy, and its result is
+//! cached.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::base::cache::{Area, key};
+use serde::Serialize;
+
+use crate::base::cache::{Area, Cache, key};
 use crate::base::context::Context;
+use crate::base::digest::Sha256;
 use crate::base::error::{Result, Within};
-use crate::base::parallel;
-use crate::base::process::{self, Program};
-use crate::base::tree::{Blob, Handling, Tree};
-use crate::format::binary;
-use crate::plan::Node;
+use crate::base::process::{self, Env, Program};
+use crate::base::tree::{Blob, File, Handling, Tree};
+use crate::base::{disk, parallel};
+use crate::format::binary::{self, Kind};
+use crate::model::platform::{Arch, Os};
+use crate::model::target::Target;
 use crate::service::tools;
 
-/// Runs a program once for each list of arguments.
-fn edit(cx: &Context, blob: &Blob, program: &Path, runs: &[Vec<String>]) -> Result<Arc<Blob>> {
-    let tree = cx.cache.tree(
-        Area::Edits,
-        key(&(blob.identity()?, cx.cache.sha256(program)?, runs)),
-        |pack| {
-            let scratch = cx.cache.scratch()?;
-            let copy = scratch.join("binary");
-            blob.copy_to(&mut fs_err::File::create(&copy)?)?;
-            runs.iter().try_for_each(|arguments| {
-                Program::new(program)
-                    .args(arguments)
-                    .arg(&copy)
-                    .read()
-                    .map(drop)
-            })?;
-            pack.add("binary".into(), false, |pack| {
-                Blob::of_file(&copy)?.copy_to(pack)
-            })
-        },
-    )?;
-    tree.file("binary")
-        .map(|file| file.blob.clone())
-        .ok_or_else(|| {
-            problem!("the cache lost an edited file").help("run `l4trelease cache clean`")
-        })
-}
+/// The name of the copy that a tool edits, and of the result in the cache.
+const FILE_NAME: &str = "binary";
 
-/// patchelf can go wrong when it makes several kinds of change at once, so each gets a run of its own.
+/// Runs patchelf once for each list of arguments, since it can go wrong when it makes several kinds
+/// of change at once.
 pub fn patchelf(cx: &Context, blob: &Blob, runs: &[Vec<String>]) -> Result<Arc<Blob>> {
-    let before = binary::read(blob)?
-        .map(|binary| binary.platforms)
-        .unwrap_or_default();
-    // ARM kernels may use pages of 64 KiB.
-    let is_arm = before
+    let page_size = ["--page-size".to_string(), page_size(blob)?.to_string()];
+    let runs: Vec<Vec<String>> = runs
         .iter()
-        .any(|platform| platform.arch == crate::model::platform::Arch::Aarch64);
-    let page = [
-        "--page-size".to_string(),
-        if is_arm { "65536" } else { "4096" }.into(),
-    ];
-    let runs: Vec<Vec<String>> = runs.iter().map(|run| [&page[..], run].concat()).collect();
-    let edited = edit(cx, blob, &tools::program(cx, "patchelf")?, &runs)?;
+        .map(|arguments| [&page_size[..], arguments].concat())
+        .collect();
+
+    let patchelf = Tool::identify(&cx.cache, &tools::program(cx, "patchelf")?)?;
+    let edited = patchelf.edit(&cx.cache, blob, &runs)?;
     binary::read(&edited).within("patchelf has damaged it")?;
     Ok(edited)
 }
 
-fn find_strip(node: &Node) -> Result<PathBuf> {
-    let triple = node
-        .builder
-        .toolchain
-        .triple
-        .clone()
-        .unwrap_or(node.target.platform_or_host().triplet());
-    let own = format!("{triple}-strip");
-    let names = [own.as_str(), "llvm-strip"]
-        .into_iter()
-        .chain((!node.target.is_cross()).then_some("strip"));
-    let found = names.into_iter().find_map(|name| {
-        process::find(name)
-            .or(Some(PathBuf::from(name)).filter(|path| path.is_absolute() && path.is_file()))
-    });
-    found.ok_or_else(|| {
-        problem!("`strip` needs {own} or llvm-strip on PATH")
+fn page_size(blob: &Blob) -> Result<u32> {
+    let platforms = binary::read(blob)?.unwrap_or_default().platforms;
+    let is_arm = platforms
+        .iter()
+        .any(|platform| platform.arch == Arch::Aarch64);
+
+    // ARM kernels may use pages of 64 KiB.
+    Ok(if is_arm { 65536 } else { 4096 })
+}
+
+/// Strips the ELF programs and shared libraries. `triple` is that of the recipe's toolchain.
+///
+/// Stripping comes before any other edit, since strip can break what patchelf has moved.
+pub fn strip(cx: &Context, tree: &mut Tree, target: &Target, triple: Option<&str>) -> Result<()> {
+    let files: Vec<_> = tree
+        .files()
+        .filter(|(name, file)| is_strippable(name, file))
+        .collect();
+    if files.is_empty() {
+        return Ok(());
+    }
+
+    let strip = Tool::identify(&cx.cache, &find_strip(target, triple)?)?;
+    let runs = [vec!["--strip-unneeded".to_string()]];
+    let stripped = parallel::map(cx.threads, files, |(name, file)| {
+        let blob = strip.edit(&cx.cache, &file.blob, &runs).within(name)?;
+        Ok((name.to_string(), blob))
+    })?;
+
+    for (name, blob) in stripped {
+        tree.replace(&name, blob);
+    }
+    Ok(())
+}
+
+fn is_strippable(name: &str, file: &File) -> bool {
+    if file.handling != Handling::Normal {
+        return false;
+    }
+    let Some(binary) = binary::of(name, file) else {
+        return false;
+    };
+
+    let mut platforms = binary.platforms.iter();
+    let is_elf = platforms.all(|platform| platform.os == Os::Linux);
+    is_elf && matches!(binary.kind, Kind::Program | Kind::Library)
+}
+
+fn find_strip(target: &Target, triple: Option<&str>) -> Result<PathBuf> {
+    let for_target = match triple {
+        Some(triple) => format!("{triple}-strip"),
+        None => format!("{}-strip", target.platform_or_host().triplet()),
+    };
+    let as_path = Path::new(&for_target);
+    if as_path.is_absolute() && as_path.is_file() {
+        return Ok(as_path.into());
+    }
+
+    let mut names = vec![for_target.as_str(), "llvm-strip"];
+    if !target.is_cross() {
+        names.push("strip");
+    }
+    names.into_iter().find_map(process::find).ok_or_else(|| {
+        problem!("`strip` needs {for_target} or llvm-strip on PATH")
             .help("install binutils for the target")
     })
 }
 
-/// Stripping comes before any other edit, since strip can break what patchelf has moved.
-pub fn strip(cx: &Context, tree: &mut Tree, node: &Node) -> Result<()> {
-    let is_linked = |name, file| {
-        binary::of(name, file).is_some_and(|binary| {
-            binary
-                .platforms
-                .iter()
-                .all(|platform| platform.os == crate::model::platform::Os::Linux)
-                && matches!(binary.kind, binary::Kind::Program | binary::Kind::Library)
-        })
-    };
-    let files = tree
-        .files()
-        .filter(|(name, file)| file.handling == Handling::Normal && is_linked(name, file));
-    let stripped = parallel::map(cx.threads, files, |(name, file)| {
-        Ok((
-            name.to_string(),
-            edit(
-                cx,
-                &file.blob,
-                &find_strip(node)?,
-                &[vec!["--strip-unneeded".into()]],
-            )
-            .within(name)?,
-        ))
-    })?;
-    stripped
-        .into_iter()
-        .for_each(|(name, blob)| tree.replace(&name, blob));
-    Ok(())
+/// A program, as the cache knows it. With the file and the arguments, this is all that an edit can
+/// see.
+#[derive(Serialize)]
+struct Tool {
+    /// One file may do several jobs, by the name that it is run under.
+    name: String,
+    sha256: Sha256,
+    /// It tells of a change behind a wrapper script, or in a shared library such as libbfd.
+    version: Option<String>,
+    #[serde(skip)]
+    path: PathBuf,
+    /// Only what it takes to start a program, so that no setting reaches it.
+    #[serde(skip)]
+    env: Env,
+}
+
+impl Tool {
+    /// Asks each program once in a run, however many files it edits.
+    fn identify(cache: &Cache, path: &Path) -> Result<Arc<Self>> {
+        static KNOWN: Mutex<BTreeMap<PathBuf, Arc<Tool>>> = Mutex::new(BTreeMap::new());
+
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tool) = known.get(path) {
+            return Ok(tool.clone());
+        }
+
+        let env = environment();
+        let tool = Arc::new(Self {
+            name: disk::file_name(path),
+            sha256: cache.sha256(path)?,
+            version: Program::new(path).only(&env).arg("--version").read().ok(),
+            path: path.into(),
+            env,
+        });
+        known.insert(path.into(), tool.clone());
+        Ok(tool)
+    }
+
+    /// Runs the program on a copy, once for each list of arguments.
+    fn edit(&self, cache: &Cache, blob: &Blob, runs: &[Vec<String>]) -> Result<Arc<Blob>> {
+        let key = key(&(self, runs, blob.identity()?));
+        let tree = cache.tree(Area::Edits, key, |pack| {
+            let scratch = cache.scratch()?;
+            let copy = scratch.join(FILE_NAME);
+            blob.copy_to(&mut fs_err::File::create(&copy)?)?;
+
+            for arguments in runs {
+                let program = Program::new(&self.path).only(&self.env);
+                program.args(arguments).arg(&copy).read()?;
+            }
+            pack.add(FILE_NAME.into(), false, |pack| {
+                Blob::of_file(&copy)?.copy_to(pack)
+            })
+        })?;
+
+        let Some(edited) = tree.file(FILE_NAME) else {
+            bail!("the cache lost an edited file"; "run `l4trelease cache clean`");
+        };
+        Ok(edited.blob.clone())
+    }
+}
+
+/// A toolchain outside the system's folders may need the loader's search path to start.
+fn environment() -> Env {
+    let mut env = process::clean_environment();
+    for name in ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"] {
+        if let Some(value) = process::variable(name) {
+            env.insert(name.into(), value);
+        }
+    }
+    env
 }
