@@ -1,11 +1,11 @@
-//! `path` sources.
+//! `path` sources: which files of this machine they name, and which are left out.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use crate::base::context::Context;
 use crate::base::disk;
-use crate::base::error::Result;
+use crate::base::error::{Problem, Result};
 use crate::base::list::some_of;
 use crate::base::owned::{self, Content, RECORD_NAME};
 use crate::base::tree::Tree;
@@ -14,6 +14,16 @@ use crate::format::output_folder;
 use crate::model::format::Format;
 use crate::model::manifest::{FILE_NAME, SUMS_NAME};
 
+/// What version control, the Finder, Python and we ourselves leave in a folder.
+const LITTER: [&str; 6] = [
+    ".git",
+    ".hg",
+    ".svn",
+    ".DS_Store",
+    "__pycache__",
+    RECORD_NAME,
+];
+
 /// What no source picks up.
 pub struct Avoided {
     pub out: PathBuf,
@@ -21,48 +31,63 @@ pub struct Avoided {
     pub others: Vec<PathBuf>,
 }
 
+impl Avoided {
+    fn is_other(&self, path: &Path) -> bool {
+        self.others.iter().any(|other| other == path)
+    }
+}
+
 /// The files that a path names, where its last part may have wildcards.
 pub fn expand(cx: &Context, path: &Path, avoided: &Avoided) -> Result<Vec<PathBuf>> {
     if path.exists() {
         return Ok(vec![disk::absolute(path)]);
     }
-    let pattern = Pattern::new(&disk::file_name(path))?;
+
     let folder = path.parent().unwrap_or(path);
-    let mut found = if folder.is_dir() && pattern.is_glob() {
-        disk::list(folder)?
-    } else {
-        Vec::new()
-    };
-    found.retain(|child| {
-        pattern.matches(&disk::file_name(child)) && disk::file_name(child) != RECORD_NAME
-    });
-    if found.is_empty() {
+    let pattern = Pattern::new(&disk::file_name(path))?;
+    let matches = children_matching(folder, &pattern)?;
+    if matches.is_empty() {
         bail!("the source {} is not there", path.display(); "paths are relative to the recipe");
     }
-    let found = found.iter().map(|path| disk::absolute(path)).collect();
-    Ok(if disk::absolute(folder) == avoided.out {
-        without_earlier_output(cx, found, &avoided.out)
-    } else {
-        found
-    })
+
+    if disk::absolute(folder) == avoided.out {
+        return Ok(without_earlier_output(cx, matches, &avoided.out));
+    }
+    Ok(matches)
 }
 
-/// `dist/*.whl` means another tool's wheels, and not what the last run made of them, unless there is nothing else.
-fn without_earlier_output(cx: &Context, found: Vec<PathBuf>, out: &Path) -> Vec<PathBuf> {
-    let built = owned::listed(out, output_folder::PACKAGES);
-    let is_built = |file: &PathBuf| {
-        built.iter().any(|(path, content)| {
-            path == file
-                && cx
-                    .cache
-                    .sha256(file)
-                    .is_ok_and(|hash| *content == Content::File(hash))
-        })
+fn children_matching(folder: &Path, pattern: &Pattern) -> Result<Vec<PathBuf>> {
+    if !pattern.is_glob() || !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+
+    let is_match = |child: &&PathBuf| {
+        let name = disk::file_name(child);
+        name != RECORD_NAME && pattern.matches(&name)
     };
-    let (ours, others): (Vec<PathBuf>, Vec<PathBuf>) = found.into_iter().partition(is_built);
+    let children = disk::list(folder)?;
+    let matches = children.iter().filter(is_match);
+    Ok(matches.map(|child| disk::absolute(child)).collect())
+}
+
+/// `dist/*.whl` means another tool's wheels, and not what the last run made of them, unless there
+/// is nothing else.
+fn without_earlier_output(cx: &Context, files: Vec<PathBuf>, out: &Path) -> Vec<PathBuf> {
+    let recorded = owned::listed(out, output_folder::PACKAGES);
+    let has_content = |file: &Path, content: &Content| match cx.cache.sha256(file) {
+        Ok(sha256) => *content == Content::File(sha256),
+        Err(_) => false,
+    };
+    let is_ours = |file: &PathBuf| {
+        let mut records = recorded.iter();
+        records.any(|(path, content)| path == file && has_content(file, content))
+    };
+
+    let (ours, others): (Vec<PathBuf>, Vec<PathBuf>) = files.into_iter().partition(is_ours);
     if others.is_empty() {
         return ours;
     }
+
     if !ours.is_empty() {
         let names = some_of(ours.iter().map(|path| disk::file_name(path)), 5);
         cx.report.step(&format!(
@@ -72,36 +97,90 @@ fn without_earlier_output(cx: &Context, found: Vec<PathBuf>, out: &Path) -> Vec<
     others
 }
 
-enum Skip {
-    /// It is never part of a package, or the recipe says so.
-    Surely,
-    /// For this reason, which may not be what the user wants.
-    OnAGuess(&'static str),
+/// Lists a folder. Version control, secrets, caches and earlier output are never picked up by
+/// accident.
+pub fn scan(cx: &Context, folder: &Path, avoided: &Avoided, ignore: &[Pattern]) -> Result<Tree> {
+    if folder == avoided.out || avoided.is_other(folder) {
+        bail!("the source {} is the output folder or the cache", folder.display();
+            "name another with --out");
+    }
+
+    let guesses = Mutex::new(Vec::new());
+    let skip = |path: &Path, name: &str, is_folder: bool| {
+        if ignore.iter().any(|pattern| pattern.matches(name)) {
+            return true;
+        }
+
+        let mut decision = decide_by_path(path, avoided);
+        if decision == Decision::Take && is_folder {
+            decision = decide_by_content(path);
+        }
+        if let Decision::SkipOnAGuess(reason) = decision {
+            let mut guesses = guesses.lock().unwrap_or_else(PoisonError::into_inner);
+            guesses.push(format!("{name}: {reason}"));
+        }
+        decision != Decision::Take
+    };
+    let tree = Tree::scan(folder, &skip)?;
+
+    let guesses = guesses.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if !guesses.is_empty() {
+        cx.report.warn(&left_out(folder, guesses));
+    }
+    cx.cache.hash_folder(folder, &tree)?;
+    Ok(tree)
 }
 
-fn reason_to_skip(path: &Path, is_folder: bool, avoided: &Avoided) -> Option<Skip> {
-    let name = path.file_name()?.to_str()?;
-    let is_litter = matches!(
-        name,
-        ".git" | ".hg" | ".svn" | ".DS_Store" | "__pycache__" | RECORD_NAME
-    );
-    if is_litter || disk::is_partial(name) || avoided.others.iter().any(|other| other == path) {
-        Some(Skip::Surely)
+fn left_out(folder: &Path, mut guesses: Vec<String>) -> Problem {
+    guesses.sort();
+    problem!("these are left out of the source {}", folder.display())
+        .details(guesses)
+        .help(
+            "to take one, name it as a source of its own, with `into`; to confirm, list it under \
+             `ignore`",
+        )
+}
+
+#[derive(Debug, PartialEq)]
+enum Decision {
+    Take,
+    /// It is never part of a package.
+    Skip,
+    /// For this reason, which may not be what the user wants.
+    SkipOnAGuess(&'static str),
+}
+
+fn decide_by_path(path: &Path, avoided: &Avoided) -> Decision {
+    let Some(name) = path.file_name().and_then(|name| name.to_str()) else {
+        return Decision::Take;
+    };
+
+    if LITTER.contains(&name) || disk::is_partial(name) || avoided.is_other(path) {
+        Decision::Skip
     } else if path == avoided.out {
-        let is_ours = disk::children(path).iter().all(|child| is_output(child));
-        Some(if is_ours {
-            Skip::Surely
-        } else {
-            Skip::OnAGuess("it is the output folder, and holds other files too")
-        })
+        decide_for_output_folder(path)
     } else if name == ".env" || name.starts_with(".env.") {
-        Some(Skip::OnAGuess("it may hold secrets"))
-    } else if is_folder && path.join("CACHEDIR.TAG").is_file() {
-        Some(Skip::OnAGuess("it holds a CACHEDIR.TAG"))
-    } else if is_folder && output_folder::is_output_folder(path) {
-        Some(Skip::OnAGuess("it is an earlier run's output folder"))
+        Decision::SkipOnAGuess("it may hold secrets")
     } else {
-        None
+        Decision::Take
+    }
+}
+
+fn decide_by_content(folder: &Path) -> Decision {
+    if folder.join("CACHEDIR.TAG").is_file() {
+        Decision::SkipOnAGuess("it holds a CACHEDIR.TAG")
+    } else if output_folder::is_output_folder(folder) {
+        Decision::SkipOnAGuess("it is an earlier run's output folder")
+    } else {
+        Decision::Take
+    }
+}
+
+fn decide_for_output_folder(out: &Path) -> Decision {
+    if disk::children(out).iter().all(|child| is_output(child)) {
+        Decision::Skip
+    } else {
+        Decision::SkipOnAGuess("it is the output folder, and holds other files too")
     }
 }
 
@@ -114,38 +193,24 @@ fn is_output(path: &Path) -> bool {
         || output_folder::has_our_index(path)
 }
 
-/// Version control, secrets, caches and earlier output are never picked up by accident.
-pub fn scan(cx: &Context, folder: &Path, avoided: &Avoided, ignore: &[Pattern]) -> Result<Tree> {
-    if folder == avoided.out || avoided.others.iter().any(|other| other == folder) {
-        bail!("the source {} is the output folder or the cache", folder.display(); "name another with --out");
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    let guesses = Mutex::new(Vec::new());
-    let skip = |path: &Path, inside: &str, is_folder: bool| {
-        if ignore.iter().any(|pattern| pattern.matches(inside)) {
-            return true;
-        }
-        let reason = reason_to_skip(path, is_folder, avoided);
-        if let Some(Skip::OnAGuess(why)) = reason {
-            guesses
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(format!("{inside}: {why}"));
-        }
-        reason.is_some()
-    };
-    let tree = Tree::scan(folder, &skip)?;
+    #[test]
+    fn litter_and_the_recipe_are_skipped_in_silence_and_secrets_with_a_reason() {
+        let avoided = Avoided {
+            out: "/project/dist".into(),
+            others: vec!["/project/l4trelease.toml".into()],
+        };
+        let decide = |name: &str| decide_by_path(&Path::new("/project").join(name), &avoided);
 
-    let mut guesses = guesses.into_inner().unwrap_or_else(PoisonError::into_inner);
-    if !guesses.is_empty() {
-        guesses.sort();
-        let help = "to take one, name it as a source of its own, with `into`; to confirm, list it under `ignore`";
-        cx.report.warn(
-            &problem!("these are left out of the source {}", folder.display())
-                .details(guesses)
-                .help(help),
+        assert_eq!(decide(".git"), Decision::Skip);
+        assert_eq!(decide("l4trelease.toml"), Decision::Skip);
+        assert_eq!(
+            decide(".env.local"),
+            Decision::SkipOnAGuess("it may hold secrets")
         );
+        assert_eq!(decide(".environment"), Decision::Take);
     }
-    cx.cache.hash_folder(folder, &tree)?;
-    Ok(tree)
 }
