@@ -1,0 +1,167 @@
+//! What `inspect` and the manifest say of a package's CUDA code.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::check::check;
+use super::toolkit;
+use crate::base::report::Findings;
+use crate::format::binary::Binary;
+use crate::format::binary::fatbin::{self, Verdict};
+use crate::model::gpu::{self, Code, CodeKind, Gpu};
+use crate::model::target::{self, Target};
+use crate::model::version::Dotted;
+
+const UNKNOWN_DRIVER: &str = "unknown";
+
+#[derive(Serialize)]
+pub struct CodeSummary {
+    pub arch: String,
+    pub count: usize,
+    pub bytes: u64,
+    /// The version of PTX's instruction set.
+    pub isa: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub cubins: Vec<CodeSummary>,
+    pub ptx: Vec<CodeSummary>,
+    pub cuda_major: Option<u32>,
+    pub gpus: Vec<Gpu>,
+    pub gpus_through_ptx: Vec<Gpu>,
+    pub jetsons: Vec<String>,
+    /// The oldest Linux desktop driver, or "unknown".
+    pub driver_for_cubins: Option<String>,
+    pub driver_for_ptx: Option<String>,
+}
+
+/// `None` if the binaries hold no GPU code.
+pub fn summary(binaries: &[&Binary]) -> Option<Summary> {
+    let totals = totals_by_code(binaries);
+    if totals.is_empty() {
+        return None;
+    }
+
+    let cuda = binaries
+        .iter()
+        .filter_map(|binary| toolkit::built_with(binary))
+        .max();
+    let driver_for_cubins = driver_for_cubins(&totals, cuda.as_ref());
+    let driver_for_ptx = driver_for_ptx(&totals);
+
+    let mut cubins = Vec::new();
+    let mut ptx = Vec::new();
+    for (code, total) in totals {
+        match code.kind {
+            CodeKind::Cubin => cubins.push(total),
+            CodeKind::Ptx(..) => ptx.push(total),
+            CodeKind::Other => {}
+        }
+    }
+
+    Some(Summary {
+        cubins,
+        ptx,
+        cuda_major: cuda.map(|cuda| cuda.major()),
+        gpus: gpus_with(Verdict::Cubin, binaries),
+        gpus_through_ptx: gpus_with(Verdict::Ptx, binaries),
+        jetsons: jetsons(binaries),
+        driver_for_cubins,
+        driver_for_ptx,
+    })
+}
+
+fn totals_by_code(binaries: &[&Binary]) -> BTreeMap<Code, CodeSummary> {
+    let entries = binaries
+        .iter()
+        .flat_map(|binary| &binary.gpu)
+        .flat_map(|container| &container.entries);
+
+    let mut totals = BTreeMap::new();
+    for entry in entries {
+        let total = totals.entry(entry.code).or_insert_with_key(empty_total);
+        total.count += 1;
+        total.bytes += entry.size;
+    }
+    totals
+}
+
+fn empty_total(code: &Code) -> CodeSummary {
+    let isa = match code.kind {
+        CodeKind::Ptx(major, minor) => Some(format!("{major}.{minor}")),
+        _ => None,
+    };
+    CodeSummary {
+        arch: code.to_string(),
+        count: 0,
+        bytes: 0,
+        isa,
+    }
+}
+
+/// `None` if there is no cubin.
+fn driver_for_cubins(
+    totals: &BTreeMap<Code, CodeSummary>,
+    cuda: Option<&Dotted>,
+) -> Option<String> {
+    if !totals.keys().any(|code| code.kind == CodeKind::Cubin) {
+        return None;
+    }
+    let driver = cuda.and_then(gpu::cubin_driver);
+    Some(driver.unwrap_or(UNKNOWN_DRIVER).into())
+}
+
+/// `None` if there is no PTX.
+fn driver_for_ptx(totals: &BTreeMap<Code, CodeSummary>) -> Option<String> {
+    let newest = totals.keys().filter(|code| code.is_ptx()).max()?;
+    let driver = toolkit::driver_for_ptx(newest);
+    Some(driver.unwrap_or(UNKNOWN_DRIVER).into())
+}
+
+/// The GPUs on which this is the worst verdict of any binary, given a driver that is new enough.
+fn gpus_with(wanted: Verdict, binaries: &[&Binary]) -> Vec<Gpu> {
+    let worst_verdict = |gpu: Gpu| {
+        binaries
+            .iter()
+            .map(|binary| fatbin::verdict(&binary.gpu, gpu, None))
+            .min()
+    };
+
+    let mut gpus = Gpu::all();
+    gpus.retain(|&gpu| worst_verdict(gpu) == Some(wanted));
+    gpus
+}
+
+/// Each board and JetPack that all the binaries run on.
+fn jetsons(binaries: &[&Binary]) -> Vec<String> {
+    let mut jetsons = Vec::new();
+    for jetpack in target::jetpacks() {
+        let platform = jetpack.platform_or_host();
+        let is_for_platform = |binary: &&Binary| binary.platforms.contains(&platform);
+        if !binaries.iter().all(is_for_platform) {
+            continue;
+        }
+
+        for &gpu in &jetpack.gpus {
+            let board = Target {
+                gpus: vec![gpu],
+                ..jetpack.clone()
+            };
+            if run_on(binaries, &board) {
+                let name = gpu.jetson_board().unwrap_or("");
+                jetsons.push(format!("{name} on {}", jetpack.name));
+            }
+        }
+    }
+    jetsons
+}
+
+fn run_on(binaries: &[&Binary], target: &Target) -> bool {
+    let unnamed: Vec<_> = binaries.iter().map(|&binary| ("", binary)).collect();
+
+    let mut findings = Findings::default();
+    check(&unnamed, target, &mut findings);
+    findings.errors.is_empty()
+}

@@ -1,0 +1,24 @@
+//! `Floor`: the oldest system that a package runs on.
+
+use serde::Serialize;
+
+use crate::model::version::Dotted;
+
+#[derive(Clone, Default, Serialize)]
+pub struct Floor {
+    /// A wheel's platform tag.
+    pub tag: String,
+    pub forced_by: Option<Cause>,
+    pub glibc: Option<Dotted>,
+    pub glibcxx: Option<Dotted>,
+    pub macos: Option<Dotted>,
+}
+
+/// What keeps a tag from being older.
+#[derive(Clone, Serialize)]
+pub struct Cause {
+    pub file: String,
+    /// A symbol version, a library or a macOS version.
+    pub needs: String,
+    pub symbol: Option<String>,
+}

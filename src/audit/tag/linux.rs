@@ -1,0 +1,298 @@
+//! The manylinux tag that ELF binaries earn.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::floor::{Cause, Floor};
+use super::requirement::Requirement;
+use crate::audit::needs::{Needed, Supplier, unsupplied};
+use crate::base::report::Findings;
+use crate::format::binary::{Binary, Kind};
+use crate::model::manylinux::{self, Family, LinuxTag};
+use crate::model::platform::{Arch, Platform};
+use crate::model::target::Target;
+use crate::model::version::Dotted;
+
+/// Static libraries do not say what they need, so they get the oldest tag that compilers still
+/// build for.
+const WITHOUT_LINKED_BINARIES: LinuxTag = LinuxTag::Manylinux(17);
+
+/// All that a package takes from the machine.
+struct Requirements<'a> {
+    platform: Platform,
+    /// The tag of a package like this one that needs nothing.
+    least_tag: LinuxTag,
+    /// The libraries that nothing is known to supply.
+    unsupplied: Vec<Requirement<'a>>,
+    /// The system's libraries, and their symbol versions.
+    of_system: Vec<Requirement<'a>>,
+}
+
+pub(super) fn floor(binaries: &[(&str, &Binary)], platform: Platform, needs: &[Needed]) -> Floor {
+    let requirements = Requirements::of(binaries, platform, needs);
+    requirements.floor(requirements.earned_tag())
+}
+
+pub(super) fn wheel_floor(
+    binaries: &[(&str, &Binary)],
+    target: &Target,
+    needs: &[Needed],
+    findings: &mut Findings,
+) -> Floor {
+    let requirements = Requirements::of(binaries, target.platform_or_host(), needs);
+    let tag = match &target.glibc {
+        Some(glibc) => requirements.tag_accepted_by(target, glibc, findings),
+        None => requirements.earned_tag(),
+    };
+    requirements.floor(tag)
+}
+
+impl<'a> Requirements<'a> {
+    fn of(binaries: &[(&'a str, &'a Binary)], platform: Platform, needs: &'a [Needed]) -> Self {
+        let system_libraries: HashSet<&str> = needs
+            .iter()
+            .filter(|needed| needed.supplier == Supplier::System)
+            .map(|needed| needed.library.as_str())
+            .collect();
+
+        let mut of_system = Vec::new();
+        for &(file, binary) in binaries {
+            for need in &binary.needs {
+                if system_libraries.contains(need.library.as_str()) {
+                    of_system.push(Requirement::of_version(file, need, platform.arch));
+                }
+            }
+            for library in &binary.needed {
+                if system_libraries.contains(library.as_str()) {
+                    of_system.push(Requirement::of_library(file, library));
+                }
+            }
+        }
+
+        let unsupplied = unsupplied(needs).map(|needed| Requirement {
+            file: &needed.needed_by[0],
+            name: &needed.library,
+            symbol: None,
+            tag: LinuxTag::Plain,
+        });
+        Self {
+            platform,
+            least_tag: least_tag(binaries, platform.arch),
+            unsupplied: unsupplied.collect(),
+            of_system,
+        }
+    }
+
+    /// The first of those that need the newest tag.
+    fn strictest(&self) -> Option<&Requirement<'a>> {
+        let all = self.unsupplied.iter().chain(&self.of_system);
+        all.min_by_key(|requirement| Reverse(requirement.tag))
+    }
+
+    fn earned_tag(&self) -> LinuxTag {
+        match self.strictest() {
+            Some(strictest) => strictest.tag.max(self.least_tag),
+            None => self.least_tag,
+        }
+    }
+
+    fn floor(&self, tag: LinuxTag) -> Floor {
+        Floor {
+            tag: format!("{tag}_{}", self.platform.arch_name()),
+            forced_by: self.cause(),
+            glibc: self.newest(Family::Glibc),
+            glibcxx: self.newest(Family::Glibcxx),
+            macos: None,
+        }
+    }
+
+    /// `None` if the package would have no older tag without its requirements.
+    fn cause(&self) -> Option<Cause> {
+        let strictest = self.strictest()?;
+        let oldest = LinuxTag::Manylinux(manylinux::oldest(self.platform.arch));
+        let decides = strictest.tag > oldest && strictest.tag >= self.least_tag;
+        if !decides || self.least_tag == LinuxTag::Plain {
+            return None;
+        }
+
+        Some(Cause {
+            file: strictest.file.into(),
+            needs: strictest.name.into(),
+            symbol: strictest.symbol.map(String::from),
+        })
+    }
+
+    fn newest(&self, family: Family) -> Option<Dotted> {
+        self.of_system
+            .iter()
+            .filter(|requirement| requirement.family() == Some(family))
+            .filter_map(Requirement::number)
+            .max()
+    }
+
+    /// pip accepts the plain tag, and the manylinux tags up to the machine's glibc.
+    fn tag_accepted_by(
+        &self,
+        target: &Target,
+        glibc: &Dotted,
+        findings: &mut Findings,
+    ) -> LinuxTag {
+        let newest_accepted = LinuxTag::Manylinux(glibc.minor());
+
+        let (met, unmet): (Vec<&Requirement>, Vec<&Requirement>) = self
+            .of_system
+            .iter()
+            .filter(|requirement| requirement.tag > newest_accepted)
+            .sorted_by_key(|requirement| Reverse(requirement.tag))
+            .partition(|requirement| requirement.is_met_on(target));
+        report_unmet(unmet, target, glibc, findings);
+
+        // What the target's glibc has is allowed by the tag of that glibc. What else it has is not.
+        let mut met = met.into_iter();
+        if let Some(requirement) = met.find(|met| met.family() != Some(Family::Glibc)) {
+            if findings.errors.is_empty() && !target.wants_plain_linux_tag() {
+                findings.warnings.push(requirement.costs_the_tag(target));
+            }
+            return LinuxTag::Plain;
+        }
+
+        let earned = self.earned_tag();
+        if earned == LinuxTag::Plain || glibc.minor() < manylinux::oldest(self.platform.arch) {
+            return LinuxTag::Plain;
+        }
+        earned.min(newest_accepted)
+    }
+}
+
+/// One error for each file and library.
+fn report_unmet(
+    mut unmet: Vec<&Requirement>,
+    target: &Target,
+    glibc: &Dotted,
+    findings: &mut Findings,
+) {
+    // The checks that serve every format have named these already.
+    if !findings.errors.is_empty() {
+        unmet.retain(|requirement| {
+            !matches!(
+                requirement.family(),
+                Some(Family::Glibc | Family::Glibcxx | Family::Cxxabi)
+            )
+        });
+    }
+
+    let errors = unmet
+        .into_iter()
+        .unique_by(|requirement| (requirement.file, requirement.library_name()))
+        .map(|requirement| requirement.unmet_on(target, glibc));
+    findings.errors.extend(errors);
+}
+
+fn least_tag(binaries: &[(&str, &Binary)], arch: Arch) -> LinuxTag {
+    let is_linked = |binary: &Binary| matches!(binary.kind, Kind::Program | Kind::Library);
+
+    if matches!(arch, Arch::Other(_)) {
+        LinuxTag::Plain
+    } else if binaries.iter().any(|(_, binary)| is_linked(binary)) {
+        LinuxTag::Manylinux(manylinux::oldest(arch))
+    } else {
+        WITHOUT_LINKED_BINARIES
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::binary::Need;
+
+    /// A target as a recipe with just `glibc` describes it.
+    fn target(glibc: &str) -> Target {
+        let glibc = Dotted::known(glibc);
+        Target {
+            glibcxx: manylinux::glibcxx_beside(Arch::X86_64, &glibc),
+            glibc: Some(glibc),
+            ..Target::builtin("linux-x86_64").unwrap()
+        }
+    }
+
+    /// Audits a library that needs these versions of one library of the system.
+    fn audit(library: &str, versions: &[&str], target: &Target) -> (Floor, Findings) {
+        let need = |version: &&str| Need {
+            library: library.into(),
+            version: version.to_string(),
+            symbol: None,
+        };
+        let binary = Binary {
+            kind: Kind::Library,
+            needed: vec![library.into()],
+            needs: versions.iter().map(need).collect(),
+            ..Binary::default()
+        };
+        let needs = [Needed {
+            library: library.into(),
+            supplier: Supplier::System,
+            needed_by: vec!["liba.so".into()],
+        }];
+
+        let mut findings = Findings::default();
+        let floor = wheel_floor(&[("liba.so", &binary)], target, &needs, &mut findings);
+        (floor, findings)
+    }
+
+    #[test]
+    fn the_newest_symbol_version_decides_the_tag() {
+        let (floor, findings) = audit("libc.so.6", &["GLIBC_2.14", "GLIBC_2.3"], &target("2.28"));
+
+        assert_eq!(floor.tag, "manylinux_2_17_x86_64");
+        assert_eq!(floor.glibc, Some(Dotted::new(2, 14)));
+        assert_eq!(floor.forced_by.unwrap().needs, "GLIBC_2.14");
+        assert!(findings.errors.is_empty());
+    }
+
+    #[test]
+    fn a_glibc_between_two_policies_gives_its_own_tag() {
+        let (floor, findings) = audit("libc.so.6", &["GLIBC_2.29"], &target("2.30"));
+
+        assert_eq!(floor.tag, "manylinux_2_30_x86_64");
+        assert!(findings.errors.is_empty());
+    }
+
+    #[test]
+    fn what_no_accepted_tag_allows_is_an_error_that_names_it() {
+        for (library, versions, named) in [
+            ("libgcc_s.so.1", &["GCC_7.0.0"][..], "GCC_7.0.0"),
+            ("libgcc_s.so.1", &["GCC_99.0.0"], "GCC_99.0.0"),
+            ("libatomic.so.1", &["LIBATOMIC_1.0"], "LIBATOMIC_1.0"),
+            ("libz.so.1", &["ZLIB_1.2.9", "ZLIB_1.2.12"], "ZLIB_1.2.12"),
+            ("libmvec.so.1", &[], "libmvec.so.1"),
+        ] {
+            let (_, findings) = audit(library, versions, &target("2.17"));
+
+            assert_eq!(findings.errors.len(), 1, "{named}");
+            let error = &findings.errors[0];
+            assert_eq!(error.message, "liba.so cannot run on linux-x86_64");
+            assert!(error.details[0].starts_with(&format!("it needs {named},")));
+        }
+    }
+
+    #[test]
+    fn a_target_with_a_newer_libstdcxx_gets_the_plain_tag_and_a_warning() {
+        let target = Target {
+            glibcxx: Some(Dotted::known("3.4.30")),
+            ..target("2.17")
+        };
+
+        for (library, version) in [
+            ("libstdc++.so.6", "GLIBCXX_3.4.29"),
+            ("libgcc_s.so.1", "GCC_7.0.0"),
+        ] {
+            let (floor, findings) = audit(library, &[version], &target);
+
+            assert_eq!(floor.tag, "linux_x86_64");
+            assert!(findings.errors.is_empty());
+            assert!(findings.warnings[0].message.contains(version));
+        }
+    }
+}
