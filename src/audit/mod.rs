@@ -6,6 +6,7 @@ pub mod names;
 pub mod needs;
 pub mod paths;
 pub mod tag;
+mod unknown_versions;
 
 use std::collections::BTreeMap;
 
@@ -59,6 +60,7 @@ pub fn fit(tree: &Tree, target: &Target) -> Findings {
         Some(Os::Windows) => findings.warnings.extend(mixed_runtimes(&own)),
         None => {}
     }
+    unknown_versions::check(tree, &own, target, &mut findings);
     gpu::check(&own, target, &mut findings);
     findings
 }

@@ -247,7 +247,10 @@ fn ready(
         .target
         .platform
         .filter(|_| !is_noarch)
-        .map(|platform| tag::floor(&laid.tree, platform, &needs));
+        .map(|platform| match site {
+            Some(_) => tag::floor(&laid.tree, platform, &needs),
+            None => tag::wheel_floor(&laid.tree, &node.target, &needs, findings),
+        });
     Ok(Ready {
         index,
         site,
