@@ -239,7 +239,7 @@ mod tests {
             r#"get_filename_component(_IMPORT_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../.." ABSOLUTE)"#;
         assert_eq!(
             rewritten("lib/arm/cmake/a.cmake", &export, &[("lib/arm", "lib")]),
-            format!("{START}{climb}\nset(A \"${{_IMPORT_PREFIX}}/lib/liba.so\")\n")
+            format!("{climb}\nset(A \"${{_IMPORT_PREFIX}}/lib/liba.so\")\n")
         );
     }
 }
