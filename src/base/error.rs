@@ -54,8 +54,6 @@ pub enum Kind {
     WrongHash,
     /// Every server that was asked has answered, and none has what was asked for.
     NotFound,
-    /// The name or the tag is taken on the server.
-    Taken,
     /// An installer refuses a package because of its platform tag.
     UnsupportedPlatform,
     /// A newer release of this program wrote the file.
