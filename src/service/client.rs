@@ -8,26 +8,19 @@ use crate::base::error::{Kind, Result};
 use crate::base::net;
 use crate::base::process::Finished;
 
-const PIP_REFUSES_TAG: &str = "not a supported wheel on this platform";
-
 /// [`net::patience`], for a setting that takes whole seconds.
 pub fn patience_in_seconds() -> String {
     net::patience().as_secs_f64().ceil().max(1.0).to_string()
 }
 
-/// What a client printed. A failure has the kind that the client's words show.
+/// What a client printed. Its failure is `Unreachable` if it blames the network or a server.
 pub fn answer(finished: Finished) -> Result<String> {
-    let kind = if is_unreachable(&finished) {
-        Kind::Unreachable
-    } else if finished.stderr.contains(PIP_REFUSES_TAG) {
-        Kind::UnsupportedPlatform
-    } else {
-        Kind::Other
-    };
+    let is_unreachable = is_unreachable(&finished);
 
-    finished
-        .into_stdout()
-        .map_err(|failure| failure.of_kind(kind))
+    match finished.into_stdout() {
+        Err(failure) if is_unreachable => Err(failure.of_kind(Kind::Unreachable)),
+        answer => answer,
+    }
 }
 
 /// Whether a client has failed, and blames the network or a server.
