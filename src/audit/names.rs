@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::subject::Subject;
 use crate::base::error::Problem;
 use crate::base::list::some_of;
+use crate::base::report::Findings;
 use crate::base::tree::{Tree, path};
 use crate::model::platform::Os;
 
@@ -15,6 +17,12 @@ const WINDOWS_ROOT: usize = 80;
 const WINDOWS_LIMIT: usize = 260;
 
 const RENAME_IT: &str = "rename it with `move`, or `exclude` it";
+
+pub fn check_subject(subject: &Subject, findings: &mut Findings) {
+    findings
+        .errors
+        .extend(check(subject.tree, subject.target.os()));
+}
 
 /// `os` is `None` for a package that must install everywhere.
 pub fn check(tree: &Tree, os: Option<Os>) -> Vec<Problem> {

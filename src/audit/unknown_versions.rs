@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use super::subject::{Subject, cannot_run};
 use crate::base::error::Problem;
 use crate::base::report::Findings;
-use crate::base::tree::{Tree, path};
-use crate::format::binary::{self, Binary, Need};
+use crate::base::tree::path;
+use crate::format::binary::{self, Need};
 use crate::model::platform::Os;
-use crate::model::target::Target;
+
 use crate::model::{libraries, manylinux};
 
 const HELP: &str = "build it with the target's `toolchain` or in a `container`, against public \
@@ -15,7 +16,14 @@ const HELP: &str = "build it with the target's `toolchain` or in a `container`, 
 
 /// Each is an error where the target names a glibc, since we cannot show that the file runs there.
 /// Otherwise it is a warning.
-pub fn check(tree: &Tree, binaries: &[(&str, &Binary)], target: &Target, findings: &mut Findings) {
+pub fn check(subject: &Subject, findings: &mut Findings) {
+    let Subject {
+        tree,
+        target,
+        binaries,
+        ..
+    } = subject;
+
     let mut unknown = Vec::new();
     for &(name, binary) in binaries {
         let needs = binary.needs.iter().filter(|need| is_unknown(need));
@@ -33,7 +41,7 @@ pub fn check(tree: &Tree, binaries: &[(&str, &Binary)], target: &Target, finding
             continue;
         }
         if target.glibc.is_some() {
-            let problem = problem!("{name} cannot run on {}", target.name);
+            let problem = cannot_run(&[name], target);
             findings.errors.push(explained(problem, need));
         } else {
             let problem = problem!("{name} may run only on the machine that built it");
@@ -65,6 +73,9 @@ fn explained(problem: Problem, need: &Need) -> Problem {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::tree::Tree;
+    use crate::format::binary::Binary;
+    use crate::model::target::Target;
 
     fn findings_on(target: &str, version: &str) -> Findings {
         let binary = Binary {
@@ -77,8 +88,15 @@ mod tests {
         };
         let target = Target::builtin(target).unwrap();
 
+        let subject = Subject {
+            tree: &Tree::default(),
+            target: &target,
+            binaries: vec![("a", &binary)],
+            strays: Vec::new(),
+        };
+
         let mut findings = Findings::default();
-        check(&Tree::default(), &[("a", &binary)], &target, &mut findings);
+        check(&subject, &mut findings);
         findings
     }
 

@@ -17,16 +17,22 @@ pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec
 /// Help for a word that is none of the known ones.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let closest = known
-        .iter()
-        .map(|name| (name, similarity(word, name)))
-        .max_by(|(_, one), (_, other)| one.total_cmp(other));
 
-    match closest {
-        Some((name, score)) if score > LIKELY_MEANT => format!("did you mean `{name}`?"),
-        Some(_) => format!("choose from {}", some_of(&known, MOST_CHOICES)),
-        None => "there is nothing to choose from".into(),
+    match closest(word, known.iter().copied()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None if known.is_empty() => "there is nothing to choose from".into(),
+        None => format!("choose from {}", some_of(&known, MOST_CHOICES)),
     }
+}
+
+/// The known word that was probably meant, if any is close enough.
+pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let (name, score) = known
+        .into_iter()
+        .map(|name| (name, similarity(word, name)))
+        .max_by(|(_, one), (_, other)| one.total_cmp(other))?;
+
+    (score > LIKELY_MEANT).then_some(name)
 }
 
 /// From 0 to 1. Case makes no difference, and neither does `_` for `-`.

@@ -28,5 +28,6 @@ mod work;
 
 pub use inputs::{BuildInputs, CondaPackage, Dependencies, DependencyPrefix, HashedTree};
 pub use request::BuildRequest;
-pub use run::{Built, run};
+pub use run::run;
 pub use runner::Runner;
+pub use systems::system_name;

@@ -3,14 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use super::options::Options;
 use crate::base::cache::{Area, Cache, Mode};
 use crate::base::error::Result;
 use crate::base::list::some_of;
 
-#[derive(Serialize)]
 pub struct CacheUse {
     pub folder: PathBuf,
     /// The bytes in each area.
@@ -21,7 +18,7 @@ pub struct CacheUse {
 }
 
 /// Makes the folder too, so that a script can enter it.
-pub fn cache_folder(options: &Options) -> Result<PathBuf> {
+pub fn folder(options: &Options) -> Result<PathBuf> {
     if options.dry_run {
         Ok(Cache::peek().root)
     } else {
@@ -29,15 +26,15 @@ pub fn cache_folder(options: &Options) -> Result<PathBuf> {
     }
 }
 
-pub fn cache(options: &Options, clean: bool) -> Result<CacheUse> {
-    if clean && !options.dry_run {
-        clean_cache(options)
-    } else {
-        Ok(measure(&Cache::peek()))
-    }
+pub fn show() -> CacheUse {
+    measure(&Cache::peek())
 }
 
-fn clean_cache(options: &Options) -> Result<CacheUse> {
+pub fn clean(options: &Options) -> Result<CacheUse> {
+    if options.dry_run {
+        return Ok(show());
+    }
+
     let cache = Cache::open(Mode::Lasting)?;
     let before = measure(&cache);
 

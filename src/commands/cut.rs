@@ -1,359 +1,123 @@
-//! `build`, `cut` and `test`: from a recipe to a finished, tested output folder.
-
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
-use serde::Serialize;
+//! `cut` and `build`: from a recipe to a tested output folder, and on to its destinations.
 
 use super::options::Options;
-use super::pack;
-use super::prepare::Stager;
-use crate::base::context::Context;
-use crate::base::digest::Sha256;
+use super::outcome::Outcome;
+use crate::audit::Audit;
 use crate::base::disk;
-use crate::base::error::{Problem, Result};
-use crate::base::list::distinct;
-use crate::base::owned::{Content, Policy};
-use crate::base::report::Findings;
+use crate::base::error::Result;
+use crate::base::owned::Policy;
 use crate::fetch::Resolver;
-use crate::install_test::Suite;
-use crate::model::lock::Lock;
-use crate::model::manifest::{FILE_NAME, Manifest};
-use crate::pack::index;
-use crate::pack::index::install::{self, Home, Install};
-use crate::pack::{Folders, Made};
-use crate::plan::Plan;
-use crate::publish::{self, FinishedRelease, Published, Publisher};
+use crate::install_test;
+use crate::pack::OutputFolder;
+use crate::plan::{Plan, Unit};
+use crate::publish::{FinishedRelease, Publisher};
 use crate::recipe::Recipe;
-use crate::stage::source::local::Avoided;
+use crate::relink::Linker;
+use crate::stage::{Avoided, Stager};
 
+/// Which of the later steps a run takes.
 #[derive(Clone, Copy, Default)]
 pub struct Steps {
     pub test: bool,
     pub publish: bool,
     /// Only builds the siblings that other builds run on this machine, into the cache.
-    pub host_tools: bool,
-}
-
-/// What a run made or published.
-#[derive(Serialize)]
-pub struct Outcome {
-    #[serde(flatten)]
-    pub manifest: Manifest,
-    pub out: Option<PathBuf>,
-    /// The release's page, once it is published.
-    pub url: Option<String>,
-    pub install: Vec<Install>,
-    /// What was done on the server or, in a dry run, all that would be done.
-    pub steps: Vec<String>,
-    pub dry_run: bool,
-}
-
-impl Outcome {
-    pub(super) fn new(manifest: Manifest, out: Option<&Path>) -> Result<Self> {
-        let install = out
-            .map(|out| {
-                install::commands(&manifest, Home::Folder(out), install::local_conda_client())
-            })
-            .transpose()?
-            .unwrap_or_default();
-        Ok(Self {
-            manifest,
-            out: out.map(PathBuf::from),
-            url: None,
-            install,
-            steps: Vec::new(),
-            dry_run: false,
-        })
-    }
-}
-
-impl From<Published> for Outcome {
-    fn from(published: Published) -> Self {
-        Self {
-            manifest: published.manifest,
-            out: None,
-            url: published.url,
-            install: published.install,
-            steps: published.steps,
-            dry_run: published.dry_run,
-        }
-    }
+    pub only_host_tools: bool,
 }
 
 pub fn cut(options: &Options, steps: Steps) -> Result<Outcome> {
-    let (recipe, cx) = (Recipe::load(&options.recipe)?, options.context()?);
+    let recipe = Recipe::load(&options.recipe)?;
+    let cx = options.context()?;
     let resolver = options.resolver(&cx, &recipe)?;
-    let mut plan = options.plan(&recipe, &resolver)?;
+    let plan = options.plan(&recipe, &resolver)?;
+
+    // What could refuse the release is asked before the slow part.
+    let out = disk::absolute(&options.out);
     let settings = options.publish_settings()?;
     let publisher = if steps.publish {
         Publisher::for_plan(&settings, &recipe, &plan)?
     } else {
         None
     };
-    let out = disk::absolute(&options.out);
-    // Most of what the folder will hold is known only after the build, but a manifest of someone else's is seen now.
-    let survey = Policy {
-        dry_run: true,
-        ..options.policy()
-    };
-    index::folder::take(&cx, &out, survey)?.update(&[index::folder::without_manifest()])?;
+    OutputFolder::check(&cx, &out, options.policy())?;
 
     if options.dry_run {
-        return Ok(Outcome {
-            steps: dry_steps(&plan, steps, publisher.is_some()),
-            dry_run: true,
-            ..Outcome::new(Manifest::new(plan.release, Vec::new()), None)?
-        });
+        let steps = describe(&plan, steps, publisher.is_some());
+        return Ok(Outcome::without_files(&plan.release).as_dry_run(steps));
     }
-    let own_files = [recipe.file.clone(), Lock::beside(&recipe.file)];
-    let others = own_files
-        .iter()
-        .cloned()
-        .chain([crate::base::cache::default_root(), cx.cache.root.clone()])
-        .collect();
-    let stager = Stager {
-        resolver: &resolver,
-        recipe: &recipe,
-        avoid: Avoided {
-            out: out.clone(),
-            others,
-        },
-    };
-    let (wanted, mut findings) = (wanted(&plan, steps.host_tools), Findings::default());
-    let staged = stager.run(&mut plan, &wanted, &mut findings)?;
-    if steps.host_tools {
-        return Outcome::new(Manifest::new(plan.release, Vec::new()), None);
+
+    // Fetch and build.
+    let stager = Stager::new(&resolver, &recipe, Avoided::of_run(&cx, &recipe, &out));
+    if steps.only_host_tools {
+        stager.stage(&plan, &plan.host_tools())?;
+        return Ok(Outcome::without_files(&plan.release));
     }
-    let ready = pack::audit(&resolver, &recipe, &plan, &staged, &mut findings)?;
-    judge(options, findings)?;
+    let staged = stager.stage(&plan, &Vec::from_iter(&plan.units))?;
 
-    resolver.note_inputs(&own_files);
-    let mut folder = index::folder::take(
-        &cx,
-        &out,
-        Policy {
-            inputs: resolver.inputs(),
-            ..options.policy()
-        },
-    )?;
-    let out = folder.root().to_path_buf();
-    let partial = folder.scratch()?;
-    let made = pack::write(
-        &cx,
-        &recipe,
-        &plan,
-        &staged,
-        ready,
-        &Folders {
-            finished: &out,
-            partial: &partial,
-        },
-    )?;
-    let (mut manifest, paths) = describe(&plan, made)?;
-    index::folder::move_in(&cx, &mut folder, &manifest, &paths)?;
-    drop(partial);
+    // Audit, edit, and audit again.
+    let audit = Audit::of_staged(&cx, &staged)?;
+    let linked = Linker::new(&resolver, &staged).link_all(|unit| audit.linking_for(unit));
+    let audited = audit.finish(linked, options.strictness)?;
 
+    // Pack and test.
+    let mut folder = OutputFolder::take(&cx, &out, sparing_inputs(options, &recipe, &resolver))?;
+    let mut manifest = folder.pack(&plan.release, audited)?;
     let tested = if steps.test {
-        test_all(
-            &cx,
-            &out,
-            &mut manifest,
-            Some((&recipe, &resolver)),
-            &recipe.folder,
-        )
+        install_test::run(&cx, folder.path(), &mut manifest, Some(&recipe))
     } else {
         Ok(())
     };
-    index::folder::note_hashes(&cx, &out, &manifest)?;
-    index::folder::write_manifest(&mut folder, &manifest)?;
+
+    // The manifest records a failed test too.
+    folder.finish(&manifest)?;
     tested?;
-    match publisher {
-        Some(publisher) => {
-            let published = publisher.publish(FinishedRelease::in_folder(&out, manifest))?;
-            Ok(Outcome {
-                out: Some(out),
-                ..published.into()
-            })
-        }
-        None => Outcome::new(manifest, Some(&out)),
-    }
-}
 
-fn wanted(plan: &Plan, only_host_tools: bool) -> Vec<usize> {
-    let tools = plan
-        .nodes
-        .iter()
-        .flat_map(|node| &node.build_siblings)
-        .filter(|input| input.host)
-        .map(|input| input.what);
-    let mut wanted = if only_host_tools {
-        distinct(tools)
-    } else {
-        (0..plan.nodes.len()).collect()
+    let Some(publisher) = publisher else {
+        return Outcome::in_folder(manifest, folder.path());
     };
-    let mut next = 0;
-    while let Some(node) = wanted.get(next).map(|&index| &plan.nodes[index]) {
-        wanted = distinct(
-            wanted
-                .into_iter()
-                .chain(node.siblings.clone())
-                .chain(node.from)
-                .chain(node.build_siblings.iter().map(|input| input.what)),
-        );
-        next += 1;
-    }
-    wanted
+    let published = publisher.publish(FinishedRelease::in_folder(folder.path(), manifest))?;
+
+    Ok(Outcome::published(published, Some(folder.path())))
 }
 
-fn dry_steps(plan: &Plan, steps: Steps, publishes: bool) -> Vec<String> {
-    let mut all = Vec::new();
-    for node in &plan.nodes {
-        all.push(format!(
-            "{} {node}",
-            if node.keys.build.is_some() {
-                "build"
-            } else {
-                "stage"
-            }
-        ));
-        all.extend(node.packed.then(|| {
-            format!(
-                "audit, pack{} {node}",
-                if steps.test { " and test" } else { "" }
-            )
-        }));
+/// Nothing that the run has read may be replaced by what it writes.
+fn sparing_inputs(options: &Options, recipe: &Recipe, resolver: &Resolver) -> Policy {
+    resolver.note_inputs(&[recipe.file.clone(), resolver.lock.file.clone()]);
+
+    Policy {
+        inputs: resolver.inputs(),
+        ..options.policy()
     }
-    all.push("write the indexes and the manifest".into());
-    all.extend(publishes.then(|| {
-        format!(
-            "upload, check and publish {} on {}",
-            plan.release.tag,
-            plan.release.repository.as_deref().unwrap_or("")
-        )
-    }));
-    all
 }
 
-fn judge(options: &Options, Findings { errors, warnings }: Findings) -> Result<()> {
-    let (warnings, strict) = distinct(warnings)
-        .into_iter()
-        .partition::<Vec<_>, _>(|_| !options.strict);
-    warnings
+/// The steps of a dry run.
+fn describe(plan: &Plan, steps: Steps, has_destination: bool) -> Vec<String> {
+    let mut lines: Vec<String> = plan
+        .units
         .iter()
-        .for_each(|warning| options.report.warn(warning));
-    Problem::all(
-        errors.into_iter().chain(
-            strict
-                .into_iter()
-                .map(|warning| warning.detail("this is an error because of --strict")),
-        ),
-    )
-}
-
-/// The manifest of the packages, and where each of them is for now.
-fn describe(plan: &Plan, made: Vec<Made>) -> Result<(Manifest, BTreeMap<String, PathBuf>)> {
-    let mut manifest = Manifest::new(plan.release.clone(), Vec::new());
-    let mut paths = BTreeMap::new();
-    for Made { artifact, path } in made {
-        paths.insert(artifact.file.clone(), path);
-        manifest = manifest.merge(Manifest::new(plan.release.clone(), vec![artifact]))?;
-    }
-    Ok((manifest, paths))
-}
-
-fn test_all(
-    cx: &Context,
-    folder: &Path,
-    manifest: &mut Manifest,
-    recipe: Option<(&Recipe, &Resolver)>,
-    recipe_folder: &Path,
-) -> Result<()> {
-    let toolchain = |name: &String| {
-        recipe.and_then(|(recipe, _)| {
-            Some((
-                name.clone(),
-                recipe.builder(&recipe.target(name).ok()?).toolchain,
-            ))
-        })
-    };
-    let (indexes, channels) = recipe.map_or(
-        (&manifest.release.indexes, &manifest.release.channels),
-        |(_, resolver)| (&resolver.indexes, &resolver.channels),
-    );
-    let toolchains = manifest
-        .release
-        .machines
-        .keys()
-        .filter_map(toolchain)
+        .flat_map(|unit| describe_unit(unit, steps))
         .collect();
-    let results = Suite {
-        cx,
-        folder,
-        manifest,
-        recipe_folder: recipe_folder.into(),
-        toolchains,
-        indexes: indexes.clone(),
-        channels: channels.clone(),
+    lines.push("write the indexes and the manifest".into());
+
+    if has_destination {
+        let tag = &plan.release.tag;
+        let repository = plan.release.repository.as_deref().unwrap_or_default();
+        lines.push(format!("upload, check and publish {tag} on {repository}"));
     }
-    .run()?;
-    let mut failures = Vec::new();
-    for (file, (test, failure)) in manifest.files.iter_mut().zip(results) {
-        if test.supersedes(&file.test) {
-            file.test = test;
-        }
-        failures.extend(failure);
-    }
-    Problem::all(failures)
+
+    lines
 }
 
-/// Runs a finished folder's tests on this machine, and records the results in its manifest.
-pub fn test(options: &Options, folder: &Path) -> Result<Outcome> {
-    let (cx, folder, recipe) = (
-        options.context()?,
-        disk::absolute(folder),
-        options.recipe_if_any()?,
-    );
-    let _turn = crate::base::owned::take_turn(options.report, &folder);
-    let mut manifest = Manifest::load(&folder)?;
-    publish::verify::files(&folder, &manifest, cx.threads)?;
-    if options.dry_run {
-        let tests = manifest
-            .files
-            .iter()
-            .map(|file| format!("test {}", file.file));
-        let steps = tests
-            .chain(["write the results to the manifest".into()])
-            .collect();
-        return Ok(Outcome {
-            steps,
-            dry_run: true,
-            ..Outcome::new(manifest, Some(&folder))?
-        });
+fn describe_unit(unit: &Unit, steps: Steps) -> Vec<String> {
+    let mut lines = match unit.spec.build {
+        Some(_) => vec![format!("build {unit}")],
+        None => vec![format!("stage {unit}")],
+    };
+
+    if unit.is_packed && steps.test {
+        lines.push(format!("audit, pack and test {unit}"));
+    } else if unit.is_packed {
+        lines.push(format!("audit, pack {unit}"));
     }
 
-    // It has been read as a manifest of ours, however it was saved.
-    let mut owned = index::folder::take(&cx, &folder, options.policy())?;
-    owned.adopt(
-        FILE_NAME,
-        FILE_NAME,
-        Content::File(Sha256::of_file(&folder.join(FILE_NAME))?),
-    );
-
-    let resolver = recipe
-        .as_ref()
-        .map(|recipe| options.resolver(&cx, recipe))
-        .transpose()?;
-    let recipe_folder = recipe
-        .as_ref()
-        .map_or(disk::absolute(".".as_ref()), |recipe| recipe.folder.clone());
-    let tested = test_all(
-        &cx,
-        &folder,
-        &mut manifest,
-        recipe.as_ref().zip(resolver.as_ref()),
-        &recipe_folder,
-    );
-    index::folder::write_manifest(&mut owned, &manifest)?;
-    tested.and_then(|()| Outcome::new(manifest, Some(&folder)))
+    lines
 }

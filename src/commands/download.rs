@@ -2,21 +2,17 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use super::options::Options;
 use crate::base::digest::Sha256;
 use crate::base::disk;
 use crate::base::error::Result;
 use crate::base::owned::Policy;
 pub use crate::download::Request;
-pub(super) use crate::download::open_catalogs as catalogs;
 use crate::download::{self, Group, Purpose};
 use crate::model::target::Target;
 use crate::pack::index;
 use crate::service::store::Fetched;
 
-#[derive(Serialize)]
 pub struct Downloaded {
     pub out: PathBuf,
     pub files: Vec<Saved>,
@@ -25,7 +21,6 @@ pub struct Downloaded {
     pub host_bin: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
 pub struct Saved {
     pub file: String,
     pub sha256: Sha256,

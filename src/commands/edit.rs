@@ -2,13 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use super::options::Options;
 use crate::base::error::Result;
 use crate::scaffold::files::{self, Change, Edit};
 
-#[derive(Serialize)]
 pub struct Edited {
     pub changes: Vec<Change>,
     pub files: Vec<PathBuf>,

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use super::options::Options;
 use crate::base::error::Result;
 use crate::base::{disk, owned};
@@ -11,7 +9,6 @@ use crate::recipe::{FILE_NAME, Recipe};
 use crate::scaffold::files::{self, NewFile};
 use crate::scaffold::init;
 
-#[derive(Serialize)]
 pub struct Started {
     pub recipe: PathBuf,
     /// What the folder was taken for.

@@ -1,12 +1,13 @@
 //! What the command line and the environment say, for any command.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use crate::audit::Strictness;
 use crate::base::cache::{Cache, Mode};
 use crate::base::context::Context;
 use crate::base::disk::Turn;
 use crate::base::error::Result;
-use crate::base::owned::Policy;
+use crate::base::owned::{self, Policy};
 use crate::base::report::Report;
 use crate::base::timestamp::Timestamp;
 use crate::fetch::Resolver;
@@ -17,7 +18,6 @@ use crate::publish::checks::Allowances;
 use crate::publish::{Settings, Site};
 use crate::recipe::Recipe;
 
-/// What the command line and the environment say, for any command.
 pub struct Options<'a> {
     pub report: &'a dyn Report,
     pub recipe: PathBuf,
@@ -26,7 +26,7 @@ pub struct Options<'a> {
     pub threads: usize,
     pub no_cache: bool,
     pub locked: bool,
-    pub strict: bool,
+    pub strictness: Strictness,
     pub dry_run: bool,
     pub overwrite: bool,
     pub allow: Allowances,
@@ -36,17 +36,19 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     pub(super) fn context(&self) -> Result<Context<'a>> {
-        let time = self.choices.source_date.unwrap_or(Timestamp::FIXED);
-        let mode = match (self.no_cache, self.dry_run) {
-            (true, _) => Mode::Off,
-            (false, true) => Mode::ReadOnly,
-            (false, false) => Mode::Lasting,
+        let mode = if self.no_cache {
+            Mode::Off
+        } else if self.dry_run {
+            Mode::ReadOnly
+        } else {
+            Mode::Lasting
         };
+
         Ok(Context {
             cache: Cache::open(mode)?,
             report: self.report,
             threads: self.threads,
-            time,
+            time: self.choices.source_date.unwrap_or(Timestamp::FIXED),
         })
     }
 
@@ -60,6 +62,7 @@ impl<'a> Options<'a> {
         })
     }
 
+    /// How the user's folders are written to.
     pub(super) fn policy(&self) -> Policy {
         Policy {
             overwrite: self.overwrite,
@@ -93,15 +96,28 @@ impl<'a> Options<'a> {
         })
     }
 
-    /// Loads the recipe for a command that rewrites it or its lock, once no other such command is at work.
+    /// For a command that rewrites the recipe or its lock. It waits until no other one is at work,
+    /// and then reads the recipe afresh.
     pub(super) fn recipe_to_edit(&self) -> Result<(Recipe, Turn)> {
         let folder = Recipe::load(&self.recipe)?.folder;
-        let turn = crate::base::owned::take_turn(self.report, &folder);
+        let turn = owned::take_turn(self.report, &folder);
+
         Ok((Recipe::load(&self.recipe)?, turn))
+    }
+
+    /// For a command that works without a recipe. One that `--recipe` names must be there.
+    pub(super) fn recipe_if_any(&self) -> Result<Option<Recipe>> {
+        let is_named = self.recipe != Path::new(".");
+        if !is_named && !Recipe::locate(&self.recipe).is_file() {
+            return Ok(None);
+        }
+
+        Recipe::load(&self.recipe).map(Some)
     }
 
     pub(super) fn resolver<'c>(&self, cx: &'c Context, recipe: &Recipe) -> Result<Resolver<'c>> {
         let lock = Lock::load(Lock::beside(&recipe.file), self.locked)?;
+
         Ok(Resolver::new(cx, lock, recipe.indexes(), recipe.channels()))
     }
 
@@ -109,31 +125,20 @@ impl<'a> Options<'a> {
         if !self.choices.nightly {
             plan::check_pins(recipe)?;
         }
+
         Plan::new(recipe, &self.choices, resolver)
     }
 
-    /// For commands that work without one.
-    pub(super) fn recipe_if_any(&self) -> Result<Option<Recipe>> {
-        (Recipe::locate(&self.recipe).is_file() || self.recipe != std::path::Path::new("."))
-            .then(|| Recipe::load(&self.recipe))
-            .transpose()
-    }
-
-    /// The targets named on the command line. A recipe is read only where one is at hand.
+    /// The targets on the command line, which may be those of a recipe that is at hand.
     pub(super) fn targets(&self) -> Result<Vec<Target>> {
-        let recipe = if self.choices.targets.is_empty() {
-            None
-        } else {
-            self.recipe_if_any()?
-        };
-        self.choices
-            .targets
-            .iter()
-            .map(|name| {
-                recipe
-                    .as_ref()
-                    .map_or_else(|| Target::builtin(name), |recipe| recipe.target(name))
-            })
-            .collect()
+        let names = self.choices.targets.iter();
+        if names.len() == 0 {
+            return Ok(Vec::new());
+        }
+
+        match self.recipe_if_any()? {
+            Some(recipe) => names.map(|name| recipe.target(name)).collect(),
+            None => names.map(|name| Target::builtin(name)).collect(),
+        }
     }
 }

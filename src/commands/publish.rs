@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::options::Options;
+use super::outcome::Outcome;
 use crate::base::error::Result;
-use crate::publish::{FinishedRelease, Published, Publisher, lock_folders};
+use crate::publish::{FinishedRelease, Publisher, lock_folders};
 
-pub fn publish(options: &Options, folders: &[PathBuf]) -> Result<Published> {
+pub fn publish(options: &Options, folders: &[PathBuf]) -> Result<Outcome> {
     let settings = options.publish_settings()?;
 
     let _locks = lock_folders(options.report, folders);
@@ -14,5 +15,7 @@ pub fn publish(options: &Options, folders: &[PathBuf]) -> Result<Published> {
         .redirected_to(settings.repository.as_deref());
 
     let publisher = Publisher::for_release(&settings, &release)?;
-    publisher.publish(release)
+    let published = publisher.publish(release)?;
+
+    Ok(Outcome::published(published, None))
 }

@@ -1,7 +1,5 @@
 //! `verify`: checks a release's files, hashes, indexes and pins.
 
-use serde::Serialize;
-
 use super::options::Options;
 use crate::base::disk;
 use crate::base::error::Result;
@@ -9,7 +7,6 @@ use crate::base::secret::Redacted;
 use crate::publish::github::ReleaseName;
 use crate::publish::verify;
 
-#[derive(Serialize)]
 pub struct Verified {
     pub source: String,
     pub versions: Vec<String>,

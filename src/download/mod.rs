@@ -13,4 +13,4 @@ pub use pip_line::pip_line;
 pub use prefix::unpack_all;
 pub use request::Request;
 pub use save::save;
-pub use select::{Group, Purpose, open_catalogs, select};
+pub use select::{Group, Purpose, select};

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::locking::{self, Origins, Query, Request};
+use super::locking::{self, EarlierAnswer, Origins, Query, Request};
 use super::spec::{AptRepository, Place, Spec};
 use super::{apt, nvidia};
 use crate::base::cache::key;
@@ -30,8 +30,8 @@ pub struct ArchiveFetcher<'a> {
     pub origins: &'a Origins,
     pub indexes: &'a [Redacted],
     pub channels: &'a [Redacted],
-    /// Any earlier answer will do.
-    pub reuses_answers: bool,
+    /// Where the registry cannot give a file, the one that it gave last time will do.
+    pub falls_back_to_cache: bool,
     pub target: &'a Target,
     /// The Python that the recipe names, if any.
     pub named_python: Option<&'a Dotted>,
@@ -133,7 +133,7 @@ impl ArchiveFetcher<'_> {
 
         // An exact requirement means the same for ever, so its answer is kept even without a lock.
         if is_exact(requirement) {
-            request.answer_key = Some(self.answer_key(&request.name));
+            request.earlier_answer = EarlierAnswer::Final(self.answer_key(&request.name));
         }
         request
     }
@@ -223,16 +223,16 @@ impl ArchiveFetcher<'_> {
     }
 
     fn request<'r>(&self, name: String, specs: &'r [String]) -> Request<'r> {
-        let answer_key = if self.reuses_answers {
-            Some(self.answer_key(&name))
+        let earlier_answer = if self.falls_back_to_cache {
+            EarlierAnswer::Fallback(self.answer_key(&name))
         } else {
-            None
+            EarlierAnswer::Forgotten
         };
 
         Request {
             name,
             specs,
-            answer_key,
+            earlier_answer,
         }
     }
 

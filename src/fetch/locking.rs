@@ -16,8 +16,17 @@ pub struct Request<'a> {
     pub name: String,
     /// As the recipe writes them.
     pub specs: &'a [String],
-    /// Where the cache keeps the answer, if an earlier one will do even without a lock.
-    pub answer_key: Option<Sha256>,
+    pub earlier_answer: EarlierAnswer,
+}
+
+/// What an earlier answer is good for where no lock has one, and its key in the cache.
+#[derive(Clone, Copy)]
+pub enum EarlierAnswer {
+    Forgotten,
+    /// The registry is asked first, so that a warm cache and a cold one agree.
+    Fallback(Sha256),
+    /// The request means the same for ever.
+    Final(Sha256),
 }
 
 /// What a registry is asked for.
@@ -66,7 +75,7 @@ pub fn resolve(
     };
 
     let entries: Vec<Locked> = files.iter().map(Fetched::locked).collect();
-    if let Some(key) = request.answer_key {
+    if let EarlierAnswer::Fallback(key) | EarlierAnswer::Final(key) = request.earlier_answer {
         cx.cache.remember(Area::Facts, key, &entries)?;
     }
     lock.record(&request.name, Resolved::Files(entries));
@@ -107,19 +116,26 @@ fn unlocked_files(
     if lock.is_loaded() {
         cx.report.warn(&lock.drift(&request.name));
     }
-    if let Some(files) = earlier_answer(cx, request) {
+    if let EarlierAnswer::Final(key) = request.earlier_answer
+        && let Some(files) = recall(cx, key)
+    {
         return Ok(files);
     }
 
     cx.report.step(&format!("resolving {}", request.name));
-    fetch(Query {
+    let answer = fetch(Query {
         specs: request.specs,
         is_locked: false,
-    })
+    });
+
+    match request.earlier_answer {
+        EarlierAnswer::Fallback(key) => answer.or_else(|failure| recall(cx, key).ok_or(failure)),
+        _ => answer,
+    }
 }
 
-fn earlier_answer(cx: &Context, request: &Request) -> Option<Vec<Fetched>> {
-    let entries: Vec<Locked> = cx.cache.recall(Area::Facts, request.answer_key?)?;
+fn recall(cx: &Context, key: Sha256) -> Option<Vec<Fetched>> {
+    let entries: Vec<Locked> = cx.cache.recall(Area::Facts, key)?;
 
     all_from_cache(cx, &entries)
 }

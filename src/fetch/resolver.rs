@@ -25,8 +25,8 @@ pub struct Resolver<'a> {
     /// Where dependencies are found, besides the user's own set-up.
     pub indexes: Vec<Redacted>,
     pub channels: Vec<Redacted>,
-    /// Any earlier answer will do, because only the layout of what is fetched matters.
-    pub reuses_answers: bool,
+    /// Where the registry cannot give a file, the one that it gave last time will do.
+    falls_back_to_cache: bool,
     checkouts: Checkouts<'a>,
     origins: Origins,
     /// Every file and folder of this machine that a source has been read from.
@@ -45,10 +45,20 @@ impl<'a> Resolver<'a> {
             lock,
             indexes,
             channels,
-            reuses_answers: false,
+            falls_back_to_cache: false,
             checkouts: Checkouts::new(cx),
             origins: Origins::default(),
             inputs: Mutex::default(),
+        }
+    }
+
+    /// For packages that are only looked into. The lock neither holds nor records them.
+    pub fn unlocked(&self) -> Self {
+        let lock = Lock::empty(self.lock.file.clone());
+
+        Self {
+            falls_back_to_cache: true,
+            ..Self::new(self.cx, lock, self.indexes.clone(), self.channels.clone())
         }
     }
 
@@ -85,7 +95,7 @@ impl<'a> Resolver<'a> {
             origins: &self.origins,
             indexes: &self.indexes,
             channels: &self.channels,
-            reuses_answers: self.reuses_answers,
+            falls_back_to_cache: self.falls_back_to_cache,
             target,
             named_python: python.or(target.python.first()),
         };

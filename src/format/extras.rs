@@ -10,7 +10,7 @@ use crate::format::wheel::dist_info;
 /// The file in `.dist-info/` or `info/` that holds [`Extras`].
 pub const EXTRAS_FILE: &str = "l4trelease.json";
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Extras {
     pub label: Option<String>,

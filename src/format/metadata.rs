@@ -10,6 +10,7 @@ use crate::base::tree::Blob;
 use crate::format::extras::{EXTRAS_FILE, Extras, is_extras_file};
 use crate::format::wheel::dist_info;
 use crate::model::fields::Fields;
+use crate::model::run_exports::RunExports;
 
 /// The fields of a wheel's METADATA, and our extras, which are empty in another tool's wheel.
 pub fn of_wheel(path: &Path) -> Result<(Fields, Extras)> {
@@ -41,7 +42,7 @@ fn read_wheel(path: &Path) -> Result<(Fields, Extras)> {
 pub struct CondaInfo {
     /// As plain JSON, since a channel's record must keep even the keys that we do not know.
     pub index: Value,
-    pub run_exports: Value,
+    pub run_exports: RunExports,
     pub extras: Extras,
 }
 
@@ -59,9 +60,16 @@ pub fn of_conda(path: &Path) -> Result<CondaInfo> {
     if !index.is_object() {
         bail!("{} has no info/index.json", path.display());
     }
+
+    let run_exports = match files.get("run_exports.json") {
+        Some(bytes) => serde_json::from_slice(bytes)
+            .within(format!("{}: info/run_exports.json", path.display()))?,
+        None => RunExports::default(),
+    };
+
     Ok(CondaInfo {
         index,
-        run_exports: json("run_exports.json"),
+        run_exports,
         extras: serde_json::from_value(json(EXTRAS_FILE)).unwrap_or_default(),
     })
 }
@@ -80,10 +88,4 @@ fn holds_extras(path: &Path) -> Result<bool> {
     } else {
         Ok(unpack::conda_info(&package)?.contains_key(EXTRAS_FILE))
     }
-}
-
-/// The texts of a JSON list.
-pub fn strings(list: &Value) -> Vec<String> {
-    let items = list.as_array().into_iter().flatten();
-    items.filter_map(Value::as_str).map(String::from).collect()
 }

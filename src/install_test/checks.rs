@@ -51,7 +51,7 @@ fn from_contents(suite: &Suite, file: &Artifact, platform: Platform) -> Result<F
         only_listed: false,
         skip: &[],
     };
-    let all = checks::of(&package, &file.test, &whole_package)?;
+    let all = checks::of(&package, &file.test, &whole_package);
 
     let checks = Checks {
         plugins: Vec::new(),

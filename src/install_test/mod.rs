@@ -19,4 +19,4 @@ mod run;
 mod suite;
 mod trial;
 
-pub use suite::Suite;
+pub use run::run;

@@ -1,37 +1,52 @@
 //! The steps of the install test, and the status that they come to.
 
+use std::path::Path;
+
 use super::installation::Installation;
 use super::outcome::Stop;
 use super::suite::Suite;
 use super::trial::Trial;
 use super::{commands, environment, install, load};
+use crate::base::context::Context;
 use crate::base::error::{Problem, Result};
 use crate::base::list::{distinct, some_of};
 use crate::base::parallel;
 use crate::base::secret::scrub;
-use crate::model::manifest::{Artifact, Status, Test};
+use crate::model::manifest::{Artifact, Manifest, Status, Test};
+use crate::recipe::Recipe;
 
 const MOST_TESTS_AT_ONCE: usize = 4;
 /// A note names this many of the things that could not be run.
 const MOST_GAPS: usize = 6;
 
-impl Suite<'_> {
-    /// A result for each of the manifest's files, and the full story of each failure.
-    pub fn run(&self) -> Result<Vec<(Test, Option<Problem>)>> {
-        let threads = self.cx.threads.min(MOST_TESTS_AT_ONCE);
+/// Tests each of the manifest's files, which are in `folder`, and records the results in it.
+/// The error tells the full story of each failure.
+pub fn run(
+    cx: &Context,
+    folder: &Path,
+    manifest: &mut Manifest,
+    recipe: Option<&Recipe>,
+) -> Result<()> {
+    let suite = Suite::new(cx, folder, manifest, recipe);
+    let threads = cx.threads.min(MOST_TESTS_AT_ONCE);
+    let verdicts = parallel::map(threads, &manifest.files, |file| {
+        Ok(Verdict::of(test_package(&suite, file)))
+    })?;
 
-        parallel::map(threads, &self.manifest.files, |file| {
-            let verdict = Verdict::of(test_package(self, file));
-
-            let test = Test {
-                status: verdict.status,
-                note: verdict.note,
-                ..file.test.clone()
-            };
-            let failure = verdict.failure.map(|problem| problem.within(&file.file));
-            Ok((test, failure))
-        })
+    let mut failures = Vec::new();
+    for (file, verdict) in manifest.files.iter_mut().zip(verdicts) {
+        let test = Test {
+            status: verdict.status,
+            note: verdict.note,
+            ..file.test.clone()
+        };
+        if test.supersedes(&file.test) {
+            file.test = test;
+        }
+        failures.extend(verdict.failure.map(|problem| problem.within(&file.file)));
     }
+
+    Problem::all(failures)
 }
 
 /// Returns the gaps: what could not be proved on this machine, and why.

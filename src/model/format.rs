@@ -1,5 +1,7 @@
 //! The kinds of package that we write.
 
+use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A kind of package.
@@ -14,8 +16,8 @@ use serde::{Deserialize, Serialize};
     Ord,
     Serialize,
     Deserialize,
-    schemars::JsonSchema,
-    clap::ValueEnum,
+    JsonSchema,
+    ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
@@ -24,6 +26,13 @@ pub enum Format {
     #[serde(rename = "tar.bz2")]
     #[value(name = "tar.bz2")]
     TarBz2,
+}
+
+/// The formats that one kind of installer takes. They share a layout and a way to name dependencies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Family {
+    Wheel,
+    Conda,
 }
 
 impl Format {
@@ -35,13 +44,25 @@ impl Format {
         }
     }
 
-    pub fn of_file(name: &str) -> Option<Self> {
-        [Format::Wheel, Format::Conda, Format::TarBz2]
-            .into_iter()
-            .find(|format| name.ends_with(format.extension()))
+    pub fn family(self) -> Family {
+        match self {
+            Format::Wheel => Family::Wheel,
+            Format::Conda | Format::TarBz2 => Family::Conda,
+        }
     }
 
     pub fn is_conda(self) -> bool {
-        self != Format::Wheel
+        self.family() == Family::Conda
+    }
+
+    pub fn of_file(name: &str) -> Option<Self> {
+        let mut formats = Self::value_variants().iter().copied();
+        formats.find(|format| name.ends_with(format.extension()))
+    }
+}
+
+impl Family {
+    pub fn is_among(self, formats: &[Format]) -> bool {
+        formats.iter().any(|format| format.family() == self)
     }
 }

@@ -1,14 +1,17 @@
-//! A dependency, as pip and as conda spell it.
+//! One requirement as pip spells it (PEP 508), and the same for conda.
 
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::Itertools;
 use pep440_rs::{Operator, VersionSpecifiers};
-use pep508_rs::{MarkerEnvironment, MarkerEnvironmentBuilder, MarkerTree, VersionOrUrl};
+use pep508_rs::{Pep508Error, VersionOrUrl};
 use rattler_conda_types::{MatchSpec, ParseStrictness};
+use url::Url;
 
 use crate::base::error::{Problem, Result};
-use crate::model::platform::Os;
+use crate::base::secret::Redacted;
+use crate::model::marker::Marker;
 use crate::model::target::Target;
 use crate::model::version::Dotted;
 
@@ -21,73 +24,62 @@ pub struct Requirement {
     pub versions: VersionSpecifiers,
     /// As written, so that a local version keeps its letters.
     range: String,
-    marker: MarkerTree,
+    /// In `name @ address`, which only other people's metadata may say.
+    pub address: Option<Redacted>,
+    pub marker: Marker,
     written_marker: Option<String>,
 }
 
-impl FromStr for Requirement {
-    type Err = Problem;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let wrong = |why: String| {
-            problem!("`{text}` is no requirement: {why}")
-                .help("write it like numpy>=1.24; for a spec that only conda takes, use { conda = \"...\" }")
-        };
-        let parsed: pep508_rs::Requirement = text
+impl Requirement {
+    /// Reads a `Requires-Dist`, which may name an address.
+    pub fn of_metadata(text: &str) -> Result<Self> {
+        // With a plain `Url`, no variable of ours is filled into an address of someone else's.
+        let parsed: pep508_rs::Requirement<Url> = text
             .parse()
-            .map_err(|error: pep508_rs::Pep508Error| wrong(error.message.to_string()))?;
-        let versions = match parsed.version_or_url {
-            Some(VersionOrUrl::Url(_)) => return Err(wrong("it names an address".into())),
-            Some(VersionOrUrl::VersionSpecifier(versions)) => versions,
-            None => VersionSpecifiers::empty(),
+            .map_err(|error: Pep508Error<Url>| no_requirement(text, error.message))?;
+
+        // An address may hold a `;`, so its marker follows a space.
+        let shape = regex!(
+            r"(?sx) ^\s* (?<name> [\w.-]+ ) \s* (?: \[ [^\]]* \] )?
+            (?: \s* @ \s* (?<address> \S+ ) \s* | (?<range> [^;]* ) )
+            (?: ; (?<marker> .* ) )? $"
+        );
+        let Some(written) = shape.captures(text) else {
+            return Err(no_requirement(text, "it has no name"));
         };
-        let parts = regex!(r"(?s)^\s*([\w.-]+)\s*(?:\[[^\]]*\])?([^;]*)(?:;(.*))?$")
-            .captures(text)
-            .ok_or_else(|| wrong("it has no name".into()))?;
+        let part = |name| written.name(name).map(|part| part.as_str());
+
+        let versions = match parsed.version_or_url {
+            Some(VersionOrUrl::VersionSpecifier(versions)) => versions,
+            _ => VersionSpecifiers::empty(),
+        };
+        let range = regex!(r"[\s()]").replace_all(part("range").unwrap_or_default(), "");
+
         Ok(Self {
             name: parsed.name.to_string(),
-            written_name: parts[1].into(),
+            written_name: written["name"].into(),
             extras: parsed.extras.iter().map(ToString::to_string).collect(),
             versions,
-            range: regex!(r"[\s()]").replace_all(&parts[2], "").into(),
-            marker: parsed.marker,
-            written_marker: parts.get(3).map(|marker| {
-                regex!(r"\s+")
-                    .replace_all(marker.as_str().trim(), " ")
-                    .into()
-            }),
+            range: range.into(),
+            address: part("address").map(Redacted::address),
+            marker: Marker(parsed.marker),
+            written_marker: part("marker").map(|marker| marker.split_whitespace().join(" ")),
         })
     }
-}
 
-impl fmt::Display for Requirement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let extras = if self.extras.is_empty() {
-            String::new()
-        } else {
-            format!("[{}]", self.extras.join(","))
-        };
-        write!(f, "{}{extras}{}", self.written_name, self.range)?;
-        self.written_marker
-            .iter()
-            .try_for_each(|marker| write!(f, "; {marker}"))
-    }
-}
-
-impl Requirement {
     pub fn range(&self) -> &str {
         &self.range
     }
 
     /// The same extras and marker, on another name and range.
     pub fn changed(&self, name: &str, range: &str) -> Result<Self> {
-        Self {
+        let changed = Self {
             written_name: name.into(),
             range: range.into(),
             ..self.clone()
-        }
-        .to_string()
-        .parse()
+        };
+
+        changed.to_string().parse()
     }
 
     pub fn is_exact(&self) -> bool {
@@ -104,82 +96,116 @@ impl Requirement {
 
     /// Whether an installer on the target, asked for this extra, would follow it.
     pub fn applies(&self, target: &Target, python: &Dotted, extra: Option<&str>) -> bool {
-        let extras: Vec<_> = extra
-            .and_then(|extra| extra.parse().ok())
-            .into_iter()
-            .collect();
-        markers(target, python).is_some_and(|markers| self.marker.evaluate(&markers, &extras))
+        self.marker.holds(target, python, extra)
     }
 
+    /// The conda spec of the same range, for the package of this name.
     pub fn conda(&self, name: &str) -> String {
-        format!("{} {}", name.to_lowercase(), conda_range(&self.range))
-            .trim_end()
-            .into()
+        let spec = format!("{} {}", name.to_lowercase(), conda_range(&self.range));
+        spec.trim_end().into()
     }
 }
 
-pub fn conda_range(range: &str) -> String {
-    regex!(r"==([^,]*\*)")
-        .replace_all(&range.replace("===", "==").replace(' ', ""), "$1")
-        .into()
+/// Reads a requirement that the user has written. It names versions, and no address.
+impl FromStr for Requirement {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let requirement = Self::of_metadata(text)?;
+        if requirement.address.is_some() {
+            return Err(no_requirement(text, "it names an address"));
+        }
+
+        Ok(requirement)
+    }
 }
 
-pub fn match_spec(text: &str) -> Result<(String, MatchSpec)> {
-    let spec = MatchSpec::from_str(
-        crate::base::secret::Redacted::text(text).expose(),
-        ParseStrictness::Lenient,
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written_name)?;
+        if !self.extras.is_empty() {
+            write!(f, "[{}]", self.extras.join(","))?;
+        }
+
+        match (&self.address, &self.written_marker) {
+            (None, None) => write!(f, "{}", self.range),
+            (None, Some(marker)) => write!(f, "{}; {marker}", self.range),
+            (Some(address), None) => write!(f, " @ {address}"),
+            (Some(address), Some(marker)) => write!(f, " @ {address} ; {marker}"),
+        }
+    }
+}
+
+fn no_requirement(text: &str, why: impl fmt::Display) -> Problem {
+    problem!("`{text}` is no requirement: {why}").help(
+        "write it like numpy>=1.24; for a spec that only conda takes, use { conda = \"...\" }",
     )
-    .map_err(|error| problem!("`{text}` is no conda spec: {error}"))?;
-    let name = spec
-        .name
-        .as_exact()
-        .filter(|_| !text.starts_with('-'))
-        .ok_or_else(|| problem!("`{text}` names no conda package"))?;
-    Ok((name.as_normalized().into(), spec))
 }
 
-fn markers(target: &Target, python: &Dotted) -> Option<MarkerEnvironment> {
-    let platform = target.platform_or_host();
-    let (os_name, platform_system, sys_platform, platform_machine) = match platform.os {
-        Os::Linux => ("posix", "Linux", "linux", platform.arch_name()),
-        Os::Macos => ("posix", "Darwin", "darwin", platform.arch_name()),
-        Os::Windows => ("nt", "Windows", "win32", "AMD64"),
-    };
-    let short = format!("{}.{}", python.major(), python.minor());
-    let full = if python.0.len() > 2 {
-        python.to_string()
-    } else {
-        format!("{short}.0")
-    };
-    let builder = MarkerEnvironmentBuilder {
-        implementation_name: "cpython",
-        implementation_version: &full,
-        platform_python_implementation: "CPython",
-        platform_release: if target.jetpack.is_some() {
-            "tegra"
-        } else {
-            ""
-        },
-        platform_version: "",
-        python_full_version: &full,
-        python_version: &short,
-        os_name,
-        platform_machine,
-        platform_system,
-        sys_platform,
-    };
-    builder.try_into().ok()
+/// Conda has no `===`, and writes `==1.2.*` as `1.2.*`.
+pub fn conda_range(range: &str) -> String {
+    let range = range.replace("===", "==").replace(' ', "");
+    regex!(r"==([^,]*\*)").replace_all(&range, "$1").into()
 }
 
-/// Whether a conda spec takes this version and build string.
+/// The package that a conda spec names, and the spec.
+pub fn match_spec(text: &str) -> Result<(String, MatchSpec)> {
+    let spec = MatchSpec::from_str(Redacted::text(text).expose(), ParseStrictness::Lenient)
+        .map_err(|error| problem!("`{text}` is no conda spec: {error}"))?;
+
+    // On conda's command line, a leading `-` would start a flag.
+    match spec.name.as_exact() {
+        Some(name) if !text.starts_with('-') => Ok((name.as_normalized().into(), spec)),
+        _ => bail!("`{text}` names no conda package"),
+    }
+}
+
+/// Whether a conda spec takes this version and, where it is known, this build string.
 pub fn admits(spec: &MatchSpec, version: &str, build: Option<&str>) -> bool {
-    spec.version.as_ref().is_none_or(|range| {
+    let takes_version = spec.version.as_ref().is_none_or(|range| {
         version
             .parse::<rattler_conda_types::Version>()
             .is_ok_and(|version| range.matches(&version))
-    }) && spec
-        .build
-        .as_ref()
-        .zip(build)
-        .is_none_or(|(pattern, build)| pattern.matches(build))
+    });
+    let takes_build = match (&spec.build, build) {
+        (Some(pattern), Some(build)) => pattern.matches(build),
+        _ => true,
+    };
+
+    takes_version && takes_build
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_requirement_keeps_its_spelling_and_loses_its_spaces() {
+        let written = "Foo_Bar [gpu] (>= 1.0, == 1.2+ABC) ;  os_name  == 'posix'";
+
+        let requirement: Requirement = written.parse().unwrap();
+
+        assert_eq!(requirement.name, "foo-bar");
+        assert_eq!(
+            requirement.to_string(),
+            "Foo_Bar[gpu]>=1.0,==1.2+ABC; os_name == 'posix'"
+        );
+    }
+
+    #[test]
+    fn only_metadata_may_name_an_address() {
+        let written = "bar @ https://example.org/bar;1.zip ; extra == 'dev'";
+
+        assert_eq!(
+            Requirement::of_metadata(written).unwrap().to_string(),
+            written
+        );
+        assert!(written.parse::<Requirement>().is_err());
+    }
+
+    #[test]
+    fn conda_spells_a_wildcard_without_its_operator() {
+        assert_eq!(conda_range("==25.10.*, >=0.0.0a0"), "25.10.*,>=0.0.0a0");
+        assert_eq!(conda_range("===1.0"), "==1.0");
+    }
 }

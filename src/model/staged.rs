@@ -1,52 +1,64 @@
-//! A package's files on their way from source to format, and what is known of them.
+//! A package's files as one prefix, before any format lays them out, and what is known of them.
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+
 use crate::base::digest::Sha256;
 use crate::base::tree::{Tree, path};
+use crate::model::entry_point::EntryPoint;
 use crate::model::fields::Fields;
+use crate::model::moves::Moves;
 use crate::model::platform::Os;
+use crate::model::run_exports::Exported;
 use crate::model::tag::Abi;
 use crate::model::version::Dotted;
 
-/// Stands in text files for the prefix that they were built in. Conda puts the real one in its place.
+/// Stands in text files for the prefix that they were built in. Conda puts the real one there.
 pub const PLACEHOLDER: &str = "/opt/l4trelease_prefix";
+
+/// Conda cannot make a path in a binary longer, and does not check.
+pub const SHORTEST_BINARY_PLACEHOLDER: usize = 240;
+
+/// That of conda-build's prefixes.
+const PADDED_LENGTH: usize = 255;
+
+#[derive(Clone, Default)]
+pub struct StagedPackage {
+    /// Python's modules are in `site-packages/`, whichever Python they are for.
+    pub tree: Tree,
+    pub origin: Origin,
+    pub licenses: Tree,
+    pub inherited: Inherited,
+    pub abi: Abi,
+    pub placeholders: Placeholders,
+    /// What the run exports of its `build-depends` add.
+    pub exported: Exported,
+    /// The cache key of the build that made it.
+    pub build: Option<Sha256>,
+    /// Bytes of GPU code that were dropped.
+    pub slimmed: u64,
+}
 
 /// Where files were meant to be installed, and how they have moved since.
 #[derive(Clone, Default)]
 pub struct Origin {
-    /// Prefixes that exist on users' machines too, such as `/usr`. A path below one is ours only if we hold it.
-    pub shared: Vec<(String, String)>,
-    /// Prefixes that are gone once the package is made. Each list pairs a prefix with its folder in the tree.
-    pub gone: Vec<(String, String)>,
+    /// Prefixes that users' machines have too, such as `/usr`. A path below one is ours only if we
+    /// hold it.
+    pub shared: Vec<OldPrefix>,
+    /// Prefixes that are gone once the package is made.
+    pub gone: Vec<OldPrefix>,
     /// The names of the binaries in which a source's conda package has conda replace its prefix.
     pub patched_by_conda: Vec<String>,
-    pub moves: crate::model::moves::Moves,
+    pub moves: Moves,
 }
 
-impl Origin {
-    /// Where an absolute path is in the tree now, if it is ours.
-    pub fn place(&self, absolute: &str, tree: &Tree) -> Option<String> {
-        let under = |(prefix, folder): &(String, String)| {
-            let rest = absolute
-                .strip_prefix(prefix.as_str())
-                .filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
-            Some(self.moves.apply(&path::resolve(folder, rest)?))
-        };
-        let built = regex!(r"^/.*/l4trelease_prefix_*(/.*|$)")
-            .captures(absolute)
-            .and_then(|found| path::resolve("", &found[1]));
-        let held = || {
-            self.shared
-                .iter()
-                .filter_map(under)
-                .find(|new| tree.follow(new).is_some_and(|real| tree.has(&real)))
-        };
-        built
-            .map(|old| self.moves.apply(&old))
-            .or_else(|| self.gone.iter().find_map(under))
-            .or_else(held)
-    }
+/// An absolute folder that files were made for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OldPrefix {
+    pub path: String,
+    /// The folder of the tree that it has become.
+    pub folder: String,
 }
 
 /// What a Python project's own wheel said, which ours says again.
@@ -54,52 +66,139 @@ impl Origin {
 pub struct Inherited {
     pub fields: Fields,
     pub description: String,
-    /// Group, name and object.
-    pub entry_points: Vec<(String, String, String)>,
+    pub entry_points: Vec<EntryPoint>,
     /// The Python and ABI parts of its tag, where it had an ABI.
     pub abi: Abi,
 }
 
-#[derive(Clone, Default)]
-pub struct StagedPackage {
-    pub tree: Tree,
-    pub origin: Origin,
-    pub licenses: Tree,
-    pub inherited: Inherited,
-    pub abi: Abi,
-    /// Files in which conda replaces a prefix: the prefix, and whether the file is a binary.
-    pub placeholders: BTreeMap<String, (String, bool)>,
-    /// Conda specs that the run exports of its build-depends add.
-    pub exported: Vec<String>,
-    /// The cache key of the build that made it.
-    pub build: Option<Sha256>,
-    /// Bytes of GPU code that were dropped.
-    pub slimmed: u64,
+/// The files in which conda replaces a prefix as it installs them.
+pub type Placeholders = BTreeMap<String, Placeholder>;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Placeholder {
+    pub prefix: String,
+    pub mode: FileMode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum FileMode {
+    Text,
+    /// The new path is padded with zeros to the length of the old one.
+    Binary,
+}
+
+impl Placeholder {
+    pub fn in_text() -> Self {
+        Self {
+            prefix: PLACEHOLDER.into(),
+            mode: FileMode::Text,
+        }
+    }
+
+    pub fn in_binary(prefix: &str) -> Self {
+        Self {
+            prefix: prefix.into(),
+            mode: FileMode::Binary,
+        }
+    }
+}
+
+impl FileMode {
+    /// As conda spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            FileMode::Text => "text",
+            FileMode::Binary => "binary",
+        }
+    }
+}
+
+impl Origin {
+    /// Where an absolute path is in the tree now, if it is ours.
+    pub fn place(&self, absolute: &str, tree: &Tree) -> Option<String> {
+        if let Some(old) = path_in_build_prefix(absolute) {
+            return Some(self.moves.apply(&old));
+        }
+
+        let under = |prefix: &OldPrefix| Some(self.moves.apply(&prefix.place(absolute)?));
+        if let Some(place) = self.gone.iter().find_map(under) {
+            return Some(place);
+        }
+
+        let is_held = |place: &String| tree.follow(place).is_some_and(|real| tree.has(&real));
+        self.shared.iter().filter_map(under).find(is_held)
+    }
+}
+
+impl OldPrefix {
+    /// Where an absolute path below it was in the tree, before any `move`.
+    fn place(&self, absolute: &str) -> Option<String> {
+        let rest = absolute.strip_prefix(&self.path)?;
+        if !rest.is_empty() && !rest.starts_with('/') {
+            return None;
+        }
+
+        path::resolve(&self.folder, rest)
+    }
+}
+
+/// The prefix of each of our builds ends like the placeholder, wherever the cache was.
+fn path_in_build_prefix(absolute: &str) -> Option<String> {
+    let found = regex!(r"^/.*/l4trelease_prefix_*(?<rest>/.*|$)").captures(absolute)?;
+    path::resolve("", &found["rest"])
 }
 
 /// Whether the loader and the linker are usually pointed at this folder of a prefix.
 pub fn is_library_folder(folder: &str) -> bool {
-    regex!(r"^(usr/(local/)?)?(lib(64)?(/[\w]+-linux-gnu)?|bin)$|^$").is_match(folder)
+    folder.is_empty()
+        || regex!(r"^(usr/(local/)?)?(lib(64)?(/\w+-linux-gnu)?|bin)$").is_match(folder)
 }
 
-/// A placeholder in a binary is at least this long. Conda cannot make a path in a binary longer, and does not check.
-pub const SHORTEST_BINARY_PLACEHOLDER: usize = 240;
-
-/// A prefix made as long as conda-build's, so that conda can write any real one over it in a binary.
+/// A prefix that is long enough for conda to write any real one over it in a binary.
 pub fn padded(prefix: &str) -> String {
-    format!(
-        "{prefix}{}",
-        "_".repeat(255usize.saturating_sub(prefix.len()))
-    )
+    let padding = "_".repeat(PADDED_LENGTH.saturating_sub(prefix.len()));
+    format!("{prefix}{padding}")
 }
 
-/// Where conda puts modules. For a package that fits any Python, the version is only a stand-in of the right depth.
+/// Where conda puts modules. For any Python, the version is only a stand-in of the right depth.
 pub fn conda_site(os: Option<Os>, python: Option<&Dotted>) -> String {
-    match os {
-        Some(Os::Windows) => "Lib/site-packages".into(),
-        _ => format!(
-            "lib/python{}/site-packages",
-            python.map_or("3".into(), Dotted::to_string)
-        ),
+    match (os, python) {
+        (Some(Os::Windows), _) => "Lib/site-packages".into(),
+        (_, Some(python)) => format!("lib/python{python}/site-packages"),
+        (_, None) => "lib/python3/site-packages".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::tree::File;
+
+    fn at_root(path: &str) -> Vec<OldPrefix> {
+        vec![OldPrefix {
+            path: path.into(),
+            folder: String::new(),
+        }]
+    }
+
+    #[test]
+    fn a_path_under_a_shared_prefix_is_ours_only_if_we_hold_it() {
+        let origin = Origin {
+            shared: at_root("/usr"),
+            gone: at_root("/opt/foo"),
+            ..Origin::default()
+        };
+        let mut tree = Tree::default();
+        tree.put("lib/liba.so", File::of_bytes(""));
+        let place = |absolute| origin.place(absolute, &tree);
+
+        assert_eq!(place("/usr/lib/liba.so").unwrap(), "lib/liba.so");
+        assert_eq!(place("/usr/lib/libz.so"), None);
+        assert_eq!(place("/opt/foo/lib/libz.so").unwrap(), "lib/libz.so");
+        assert_eq!(place("/opt/foobar/lib"), None);
+        assert_eq!(
+            place("/cache/b/l4trelease_prefix___/include").unwrap(),
+            "include"
+        );
     }
 }

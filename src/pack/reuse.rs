@@ -1,79 +1,64 @@
-//! Saves work on a rerun. A compressed payload holds no version, so a new version costs only a copy of it,
-//! and a package that is already in the output folder costs nothing.
+//! Saves work on a rerun.
+//!
+//! A compressed payload holds no version, so a new version costs only a copy of it. A package that
+//! is already in the output folder costs nothing.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Folders;
 use crate::base::archive::zip::Record;
-use crate::base::cache::{Area, key, make_way_for_file};
+use crate::base::cache::{self, Area, make_way_for_file};
 use crate::base::context::Context;
 use crate::base::digest::{Sha256, md5_of_file};
 use crate::base::disk::{self, Stamp};
 use crate::base::error::Result;
 use crate::base::tree::Tree;
-use crate::model::format::Format;
+use crate::model::format::{Family, Format};
+
+const COPY_BUFFER: usize = 1 << 20;
+
+pub struct Folders<'a> {
+    /// Where an earlier run may have left the same package.
+    pub finished: &'a Path,
+    /// Where a new one is written.
+    pub partial: &'a Path,
+}
+
+pub struct Written {
+    pub path: PathBuf,
+    pub hashes: Hashes,
+}
 
 #[derive(Serialize, Deserialize)]
-pub struct Written {
+pub struct Hashes {
     pub sha256: Sha256,
+    /// Only conda's repodata wants it.
     pub md5: Option<String>,
     pub size: u64,
 }
 
-/// The key of a tree's compressed form. Without a lasting cache there is none, and nothing is hashed ahead.
-pub fn payload_key(cx: &Context, format: Format, tree: &Tree) -> Result<Option<Sha256>> {
-    cx.cache
-        .is_lasting()
-        .then(|| Ok(key(&(format, cx.time, tree.digest()?))))
-        .transpose()
+/// The files of a package that are the same from version to version.
+pub struct Payload<'a> {
+    cx: &'a Context<'a>,
+    format: Format,
+    pub tree: &'a Tree,
+    /// Without a lasting cache there is none, and nothing is hashed ahead.
+    key: Option<Sha256>,
 }
 
-/// Writes a package, unless the same one is there already. `rest` is all of it that is not payload.
-pub fn package(
-    cx: &Context,
-    folders: &Folders,
-    name: &str,
-    payload: Option<Sha256>,
-    rest: &Tree,
-    write: impl FnOnce(&Path) -> Result<()>,
-) -> Result<(PathBuf, Written)> {
-    let (key, finished) = (
-        payload
-            .map(|payload| {
-                Ok::<_, crate::base::error::Problem>(key(&(name, payload, rest.digest()?)))
-            })
-            .transpose()?,
-        folders.finished.join(name),
-    );
-    let known = key.and_then(|key| cx.cache.recall::<Written>(Area::Facts, key));
-    if let Some(known) =
-        known.filter(|known| cx.cache.known_sha256(&finished) == Some(known.sha256))
-    {
-        return Ok((finished, known));
-    }
-    let path = folders.partial.join(name);
-    write(&path)?;
-    let is_conda = Format::of_file(name).is_some_and(Format::is_conda);
-    let (sha256, md5) = rayon::join(
-        || Sha256::of_file(&path),
-        || is_conda.then(|| md5_of_file(&path)).transpose(),
-    );
-    let written = Written {
-        sha256: sha256?,
-        md5: md5?,
-        size: fs_err::metadata(&path)?.len(),
-    };
-    key.iter()
-        .try_for_each(|&key| cx.cache.remember(Area::Facts, key, &written))?;
-    Ok((path, written))
+/// A payload's compressed bytes, from the cache.
+pub struct Compressed {
+    pub bytes: BufReader<std::fs::File>,
+    /// The entries of a wheel's zip.
+    pub records: Vec<Record>,
 }
 
+/// What the cache knows of a stored payload.
 #[derive(Serialize, Deserialize)]
-struct Payload {
+struct Stored {
     stamp: Stamp,
     /// Checked only if the stamp has changed.
     crc: u32,
@@ -82,71 +67,137 @@ struct Payload {
     hashes: Vec<Sha256>,
 }
 
-fn copy_with_crc(from: impl Read, to: impl std::io::Write) -> std::io::Result<u32> {
-    let mut to = flate2::CrcWriter::new(to);
-    std::io::copy(
-        &mut std::io::BufReader::with_capacity(1 << 20, from),
-        &mut to,
-    )?;
-    Ok(to.crc().sum())
-}
+impl<'a> Payload<'a> {
+    pub fn new(cx: &'a Context, format: Format, tree: &'a Tree) -> Result<Self> {
+        let key = if cx.cache.is_lasting() {
+            Some(cache::key(&(format, cx.time, tree.digest()?)))
+        } else {
+            None
+        };
 
-/// A stored payload and its zip records. The tree's files learn their hashes from it.
-pub fn restore(
-    cx: &Context,
-    key: Option<Sha256>,
-    tree: &Tree,
-) -> Option<(impl Read + use<>, Vec<Record>)> {
-    let payload: Payload = cx.cache.recall(Area::Payloads, key?)?;
-    let path =
-        Some(cx.cache.path(Area::Payloads, key?)).filter(|path| disk::is_plain_file(path))?;
-    let mut file = std::fs::File::open(path).ok()?;
-    if Stamp::of(&file.metadata().ok()?) != payload.stamp {
-        copy_with_crc(&file, std::io::sink())
-            .ok()
-            .filter(|&crc| crc == payload.crc)?;
-        file.rewind().ok()?;
+        Ok(Self {
+            cx,
+            format,
+            tree,
+            key,
+        })
     }
-    tree.files()
-        .zip(payload.hashes)
-        .for_each(|((_, file), hash)| file.blob.learn_sha256(hash));
-    Some((
-        std::io::BufReader::with_capacity(1 << 20, file),
-        payload.records,
-    ))
-}
 
-pub fn store(
-    cx: &Context,
-    key: Option<Sha256>,
-    tree: &Tree,
-    package: &Path,
-    range: Range<u64>,
-    records: Vec<Record>,
-) -> Result<()> {
-    let Some(key) = key else { return Ok(()) };
-    let (scratch, path) = (cx.cache.scratch()?, cx.cache.path(Area::Payloads, key));
-    let mut from = fs_err::File::open(package)?;
-    from.seek(SeekFrom::Start(range.start))?;
-    let crc = copy_with_crc(
-        from.take(range.end - range.start),
-        fs_err::File::create(scratch.join("payload"))?,
-    )?;
-    let _lock = cx.cache.lock(key)?;
-    make_way_for_file(&path)?;
-    fs_err::rename(scratch.join("payload"), &path)?;
-    let hashes = tree
-        .files()
-        .map(|(_, file)| file.blob.sha256())
-        .collect::<Result<_>>()?;
-    cx.cache.remember(
-        Area::Payloads,
-        key,
-        &Payload {
+    /// Has `write` make the package `name`, unless the same one is there already.
+    /// `rest` is all of the package that is not payload.
+    pub fn write_package(
+        &self,
+        folders: &Folders,
+        name: &str,
+        rest: &Tree,
+        write: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Written> {
+        let cache = &self.cx.cache;
+        let package_key = match self.key {
+            Some(payload_key) => Some(cache::key(&(name, payload_key, rest.digest()?))),
+            None => None,
+        };
+
+        let path = folders.finished.join(name);
+        if let Some(key) = package_key
+            && let Some(hashes) = cache.recall::<Hashes>(Area::Facts, key)
+            && cache.known_sha256(&path) == Some(hashes.sha256)
+        {
+            return Ok(Written { path, hashes });
+        }
+
+        let path = folders.partial.join(name);
+        write(&path)?;
+
+        let hashes = Hashes::of_package(&path, self.format)?;
+        if let Some(key) = package_key {
+            cache.remember(Area::Facts, key, &hashes)?;
+        }
+
+        Ok(Written { path, hashes })
+    }
+
+    /// The tree's files learn their hashes from it. `None` also if the cache's copy is damaged.
+    pub fn restore(&self) -> Option<Compressed> {
+        let key = self.key?;
+        let stored: Stored = self.cx.cache.recall(Area::Payloads, key)?;
+        let file = open_if_intact(&self.cx.cache.path(Area::Payloads, key), &stored)?;
+
+        for ((_, file), hash) in self.tree.files().zip(stored.hashes) {
+            file.blob.learn_sha256(hash);
+        }
+
+        Some(Compressed {
+            bytes: BufReader::with_capacity(COPY_BUFFER, file),
+            records: stored.records,
+        })
+    }
+
+    /// Keeps the compressed payload, which is this `range` of a package that has just been written.
+    pub fn store(&self, package: &Path, range: Range<u64>, records: Vec<Record>) -> Result<()> {
+        let Some(key) = self.key else { return Ok(()) };
+        let cache = &self.cx.cache;
+
+        let scratch = cache.scratch()?;
+        let copy = scratch.join("payload");
+        let mut package = fs_err::File::open(package)?;
+        package.seek(SeekFrom::Start(range.start))?;
+        let crc = copy_with_crc(
+            package.take(range.end - range.start),
+            fs_err::File::create(&copy)?,
+        )?;
+
+        let _lock = cache.lock(key)?;
+        let path = cache.path(Area::Payloads, key);
+        make_way_for_file(&path)?;
+        fs_err::rename(&copy, &path)?;
+
+        let hashes = self.tree.files().map(|(_, file)| file.blob.sha256());
+        let stored = Stored {
             stamp: Stamp::of_file(&path)?,
             crc,
             records,
-            hashes,
-        },
-    )
+            hashes: hashes.collect::<Result<_>>()?,
+        };
+        cache.remember(Area::Payloads, key, &stored)
+    }
+}
+
+impl Hashes {
+    fn of_package(path: &Path, format: Format) -> Result<Self> {
+        let md5 = || match format.family() {
+            Family::Conda => md5_of_file(path).map(Some),
+            Family::Wheel => Ok(None),
+        };
+        let (sha256, md5) = rayon::join(|| Sha256::of_file(path), md5);
+
+        Ok(Self {
+            sha256: sha256?,
+            md5: md5?,
+            size: fs_err::metadata(path)?.len(),
+        })
+    }
+}
+
+fn open_if_intact(path: &Path, stored: &Stored) -> Option<std::fs::File> {
+    if !disk::is_plain_file(path) {
+        return None;
+    }
+
+    let mut file = std::fs::File::open(path).ok()?;
+    if Stamp::of(&file.metadata().ok()?) == stored.stamp {
+        return Some(file);
+    }
+
+    let crc = copy_with_crc(&file, io::sink()).ok()?;
+    file.rewind().ok()?;
+
+    (crc == stored.crc).then_some(file)
+}
+
+fn copy_with_crc(from: impl Read, to: impl Write) -> io::Result<u32> {
+    let mut to = flate2::CrcWriter::new(to);
+    io::copy(&mut BufReader::with_capacity(COPY_BUFFER, from), &mut to)?;
+
+    Ok(to.crc().sum())
 }

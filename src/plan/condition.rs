@@ -1,92 +1,293 @@
 //! `when`: comparisons on the target, joined by `and` and `or`.
 
+use std::cmp::Ordering;
+
 use crate::base::error::Result;
-use crate::base::list::suggest;
-use crate::model::target::Target;
+use crate::base::list::{distinct, list, suggest};
+use crate::model::target::{self, Target};
 use crate::model::version::Dotted;
 
-const NAMES: [&str; 6] = ["cuda", "jetpack", "python", "os", "arch", "target"];
-
-pub fn holds(when: Option<&str>, target: &Target, python: Option<&Dotted>) -> Result<bool> {
-    let Some(when) = when else { return Ok(true) };
-    let mut any = false;
-    for alternative in regex!(r"\s+or\s+").split(when) {
-        let clauses = regex!(r"\s+and\s+")
-            .split(alternative)
-            .map(|clause| test(clause, target, python));
-        any |= clauses
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .all(|holds| holds);
-    }
-    Ok(any)
+/// It holds if all the clauses of any one alternative do.
+pub struct Condition {
+    alternatives: Vec<Vec<Clause>>,
 }
 
-fn test(clause: &str, target: &Target, python: Option<&Dotted>) -> Result<bool> {
-    let Some(found) =
-        regex!(r#"^\s*(not\s+)?(\w+)\s*(?:(==|!=|<=|>=|<|>)\s*["']?([\w.-]+)["']?)?\s*$"#)
-            .captures(clause)
-    else {
-        bail!("`{clause}` is no condition"; "write it like: cuda == 12 and os != windows")
-    };
-    let value = match &found[2] {
-        "cuda" => target.cuda.as_ref().map(ToString::to_string),
-        "jetpack" => target.jetpack.as_ref().map(ToString::to_string),
-        "python" => python.or(target.python.first()).map(ToString::to_string),
-        "os" => target.os().map(|os| os.to_string()),
-        "arch" => target.platform.map(|platform| platform.arch_name().into()),
-        "target" => Some(target.name.clone()),
-        other => bail!("a condition cannot test `{other}`"; "{}", suggest(other, NAMES)),
-    };
-    let holds = match (found.get(3).map(|operator| operator.as_str()), value) {
-        (None, value) => value.is_some(),
-        (Some(operator), None) => operator == "!=",
-        (Some(operator), Some(value)) => {
-            let order = if NAMES[..3].contains(&&found[2]) {
-                // As many parts count as the condition gives, so 12.6 equals 12.
-                let (mut value, wanted): (Dotted, Dotted) = (value.parse()?, found[4].parse()?);
-                value.0.truncate(wanted.0.len());
-                value.cmp(&wanted)
-            } else {
-                value
-                    .replace("arm64", "aarch64")
-                    .cmp(&found[4].replace("arm64", "aarch64"))
-            };
-            match order {
-                std::cmp::Ordering::Less => ["<", "<=", "!="].contains(&operator),
-                std::cmp::Ordering::Equal => ["==", "<=", ">="].contains(&operator),
-                std::cmp::Ordering::Greater => [">", ">=", "!="].contains(&operator),
+/// `cuda >= 12`, `not jetpack`.
+struct Clause {
+    is_negated: bool,
+    fact: Fact,
+    /// Without one, the clause asks whether the target has the fact at all.
+    comparison: Option<(Operator, Value)>,
+}
+
+#[derive(Clone, Copy)]
+enum Fact {
+    Cuda,
+    Jetpack,
+    Python,
+    Os,
+    Arch,
+    Target,
+}
+
+const FACTS: [(&str, Fact); 6] = [
+    ("cuda", Fact::Cuda),
+    ("jetpack", Fact::Jetpack),
+    ("python", Fact::Python),
+    ("os", Fact::Os),
+    ("arch", Fact::Arch),
+    ("target", Fact::Target),
+];
+
+enum Value {
+    Version(Dotted),
+    Name(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Operator {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+/// Gives the target of a name, or says which names there are.
+pub type FindTarget<'a> = &'a dyn Fn(&str) -> Result<Target>;
+
+impl Condition {
+    /// A value that no target can have is refused, since the clause would be false without a word.
+    pub fn parse(text: &str, find_target: FindTarget) -> Result<Self> {
+        let parse_alternative = |alternative: &str| {
+            regex!(r"\s+and\s+")
+                .split(alternative)
+                .map(|clause| Clause::parse(clause, find_target))
+                .collect()
+        };
+
+        let alternatives = regex!(r"\s+or\s+")
+            .split(text)
+            .map(parse_alternative)
+            .collect::<Result<_>>()?;
+
+        Ok(Self { alternatives })
+    }
+
+    pub fn holds(&self, target: &Target, python: Option<&Dotted>) -> bool {
+        self.alternatives
+            .iter()
+            .any(|clauses| clauses.iter().all(|clause| clause.holds(target, python)))
+    }
+}
+
+impl Clause {
+    fn parse(text: &str, find_target: FindTarget) -> Result<Self> {
+        let shape = regex!(
+            r#"(?x) ^\s* (?<not> not\s+ )? (?<fact> \w+ ) \s*
+            (?: (?<operator> == | != | <= | >= | < | > ) \s* ["']? (?<value> [\w.-]+ ) ["']? )?
+            \s*$"#
+        );
+        let Some(parts) = shape.captures(text) else {
+            bail!("`{text}` is no condition"; "write it like: cuda == 12 and os != windows")
+        };
+
+        let fact = Fact::named(&parts["fact"])?;
+        let comparison = match parts.name("operator") {
+            Some(operator) => {
+                let value = fact.parse_value(&parts["value"], find_target)?;
+                Some((Operator::written_as(operator.as_str()), value))
             }
+            None => None,
+        };
+
+        if let (Fact::Jetpack, Some((Operator::Equal, Value::Version(version)))) =
+            (fact, &comparison)
+        {
+            check_jetpack(version)?;
         }
-    };
-    Ok(holds != found.get(1).is_some())
+
+        Ok(Self {
+            is_negated: parts.name("not").is_some(),
+            fact,
+            comparison,
+        })
+    }
+
+    fn holds(&self, target: &Target, python: Option<&Dotted>) -> bool {
+        let is_true = match (self.fact.of(target, python), &self.comparison) {
+            (actual, None) => actual.is_some(),
+            (None, Some((operator, _))) => *operator == Operator::NotEqual,
+            (Some(actual), Some((operator, wanted))) => operator.accepts(actual.compare(wanted)),
+        };
+
+        is_true != self.is_negated
+    }
+}
+
+impl Fact {
+    fn named(name: &str) -> Result<Self> {
+        match FACTS.iter().find(|(known, _)| *known == name) {
+            Some(&(_, fact)) => Ok(fact),
+            None => Err(problem!("a condition cannot test `{name}`")
+                .help(suggest(name, FACTS.map(|(known, _)| known)))),
+        }
+    }
+
+    fn parse_value(self, text: &str, find_target: FindTarget) -> Result<Value> {
+        match self {
+            Fact::Os => one_of("os", text, &["linux", "macos", "windows"]),
+            // Apple's and Linux's names for 64-bit ARM are one value.
+            Fact::Arch if text == "arm64" => Ok(Value::Name("aarch64".into())),
+            Fact::Arch => one_of("arch", text, &["x86_64", "aarch64", "arm64"]),
+            Fact::Target => Ok(Value::Name(find_target(text)?.name)),
+            Fact::Jetpack => Ok(Value::Version(text.parse()?)),
+            Fact::Cuda => version_below(100, text, "CUDA", "12.6"),
+            Fact::Python => version_below(5, text, "Python", "3.11"),
+        }
+    }
+
+    fn of(self, target: &Target, python: Option<&Dotted>) -> Option<Value> {
+        let value = match self {
+            Fact::Cuda => Value::Version(target.cuda.clone()?),
+            Fact::Jetpack => Value::Version(target.jetpack.clone()?),
+            Fact::Python => Value::Version(python.or(target.python.first())?.clone()),
+            Fact::Os => Value::Name(target.os()?.to_string()),
+            Fact::Arch => Value::Name(target.platform?.arch_name().replace("arm64", "aarch64")),
+            Fact::Target => Value::Name(target.name.clone()),
+        };
+
+        Some(value)
+    }
+}
+
+fn one_of(fact: &str, text: &str, known: &[&str]) -> Result<Value> {
+    if !known.contains(&text) {
+        bail!("no target has the {fact} `{text}`"; "choose from {}", list(known));
+    }
+
+    Ok(Value::Name(text.into()))
+}
+
+/// Catches a version that is written as in a tag, without its dot.
+fn version_below(limit: u32, text: &str, product: &str, example: &str) -> Result<Value> {
+    let version: Dotted = text.parse()?;
+    if version.major() >= limit {
+        bail!("there is no {product} {text}"; "write it with its dot, like {example}");
+    }
+
+    Ok(Value::Version(version))
+}
+
+fn check_jetpack(version: &Dotted) -> Result<()> {
+    let releases = target::jetpacks().filter_map(|target| target.jetpack);
+    let majors = distinct(releases.map(|release| release.major()));
+
+    if !majors.contains(&version.major()) {
+        bail!("no target has JetPack {version}"; "choose from {}", list(majors));
+    }
+
+    Ok(())
+}
+
+impl Value {
+    /// As many parts of a version count as the condition gives, so 12.6 equals 12.
+    fn compare(self, wanted: &Value) -> Ordering {
+        match (self, wanted) {
+            (Value::Version(mut actual), Value::Version(wanted)) => {
+                actual.0.truncate(wanted.0.len());
+                actual.cmp(wanted)
+            }
+            (Value::Name(actual), Value::Name(wanted)) => actual.cmp(wanted),
+            _ => unreachable!("a fact has one type of value"),
+        }
+    }
+}
+
+impl Operator {
+    fn written_as(text: &str) -> Self {
+        match text {
+            "==" => Operator::Equal,
+            "!=" => Operator::NotEqual,
+            "<" => Operator::Less,
+            "<=" => Operator::AtMost,
+            ">" => Operator::Greater,
+            _ => Operator::AtLeast,
+        }
+    }
+
+    fn accepts(self, order: Ordering) -> bool {
+        match self {
+            Operator::Equal => order.is_eq(),
+            Operator::NotEqual => order.is_ne(),
+            Operator::Less => order.is_lt(),
+            Operator::AtMost => order.is_le(),
+            Operator::Greater => order.is_gt(),
+            Operator::AtLeast => order.is_ge(),
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn holds(when: &str, target: &str) -> bool {
+        let condition = Condition::parse(when, &Target::builtin).unwrap();
+        condition.holds(&Target::builtin(target).unwrap(), None)
+    }
+
+    fn refusal(when: &str) -> String {
+        let parsed = Condition::parse(when, &Target::builtin);
+        parsed.err().expect(when).to_string()
+    }
+
     #[test]
     fn versions_compare_on_the_parts_given() {
-        let on = |target, when| holds(Some(when), &Target::builtin(target).unwrap(), None);
-        for when in [
-            "cuda == 12",
-            "cuda <= 12",
-            "cuda > 12.2",
+        for when in ["cuda == 12", "cuda <= 12", "cuda > 12.2", "python >= 3.9"] {
+            assert!(holds(when, "jetpack6"), "{when}");
+        }
+        for when in ["cuda > 12", "cuda == 12.2", "not cuda"] {
+            assert!(!holds(when, "jetpack6"), "{when}");
+        }
+    }
+
+    #[test]
+    fn and_binds_tighter_than_or() {
+        assert!(holds(
             "cuda == 11 or jetpack and arch == aarch64",
-            "python >= 3.9",
-        ] {
-            assert!(on("jetpack6", when).unwrap(), "{when}");
-        }
-        for when in [
-            "cuda > 12",
-            "cuda == 12.2",
-            "not cuda",
-            "cuda == 12 and os == 'windows'",
-        ] {
-            assert!(!on("jetpack6", when).unwrap(), "{when}");
-        }
-        assert!(!on("linux-x86_64", "cuda < 12").unwrap());
-        assert!(on("jetpack6", "cdua == 12").is_err() && on("jetpack6", "cuda = 12").is_err());
+            "jetpack6"
+        ));
+        assert!(!holds("cuda == 12 and os == 'windows'", "jetpack6"));
+    }
+
+    #[test]
+    fn a_fact_that_the_target_lacks_only_differs() {
+        assert!(!holds("cuda < 12", "linux-x86_64"));
+        assert!(holds("cuda != 12", "linux-x86_64"));
+    }
+
+    #[test]
+    fn both_names_of_arm_hold_on_every_system() {
+        assert!(holds("arch == arm64", "linux-aarch64"));
+        assert!(holds("arch == aarch64", "macos-arm64"));
+        assert!(holds("target == macos-arm64", "macos-arm64"));
+    }
+
+    #[test]
+    fn an_unknown_value_is_refused_with_the_known_ones() {
+        assert!(refusal("arch == amd64").contains("x86_64, aarch64"));
+        assert!(refusal("os != darwin").contains("linux, macos, windows"));
+        assert!(refusal("cuda or target == jetpak6").contains("jetpack6"));
+        assert!(refusal("jetpack == 36").contains("4, 5, 6, 7"));
+        assert!(refusal("python >= 311").contains("3.11"));
+        assert!(refusal("cuda == cu12").contains("numbers with dots"));
+    }
+
+    #[test]
+    fn a_misspelt_clause_is_refused() {
+        assert!(refusal("cdua == 12").contains("did you mean `cuda`"));
+        assert!(refusal("cuda = 12").contains("is no condition"));
     }
 }

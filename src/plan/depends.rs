@@ -1,273 +1,291 @@
-//! Spells each node's dependencies for wheels and for conda: siblings, pins and CUDA.
+//! Spells a unit's `depends` for wheels and for conda: siblings, pins and CUDA.
 
-use pep440_rs::VersionSpecifiers;
+use std::collections::{HashMap, HashSet};
 
-use super::evaluate::Evaluator;
-use super::{Node, condition};
-use crate::base::error::{Problem, Result};
-use crate::base::list::distinct;
+use super::pins;
+use super::spec::{Declared, PackageSpec};
+use super::templates::Templates;
+use super::unit::Unit;
+use crate::base::error::Result;
 use crate::base::secret::Redacted;
-use crate::model::name::normal_name;
+use crate::base::text::one_line;
+use crate::model::dependency::{CondaDependency, Dependencies};
+use crate::model::format::Family;
+use crate::model::name::{name_in, normal_name};
 use crate::model::requirement::{Requirement, conda_range, match_spec};
 use crate::model::target::Target;
 use crate::model::version::{Dotted, Version};
 use crate::recipe::Recipe;
-use crate::recipe::keys::Pin;
+use crate::recipe::keys::{self, Pin};
+
+/// The entries of `[pins]` with their written names, by the names that indexes compare.
+pub type PinsByName<'a> = HashMap<String, (&'a String, &'a Pin)>;
+
+pub fn pins_by_name(recipe: &Recipe) -> PinsByName<'_> {
+    let entries = recipe.pins.iter();
+    entries.map(|entry| (normal_name(entry.0), entry)).collect()
+}
 
 /// A requirement for wheels, and the specs that say the same to conda.
-type Spelled = (String, Vec<String>);
+struct Spelling {
+    wheel: Requirement,
+    conda: Vec<String>,
+}
 
-pub fn spell(nodes: &mut [Node], recipe: &Recipe, evaluator: &Evaluator) -> Result<()> {
-    for index in 0..nodes.len() {
-        let node = &nodes[index];
-        let (mut wheel, mut conda) = (Vec::new(), Vec::new());
-        let both = |text: &str| -> Result<Spelled> {
-            let requirement: Requirement = text.parse()?;
-            let sibling = node
-                .siblings
-                .iter()
-                .map(|&sibling| &nodes[sibling])
-                .find(|sibling| normal_name(&sibling.name) == requirement.name);
-            let (wheel, conda) = match (
-                sibling,
-                recipe
-                    .pins
-                    .iter()
-                    .find(|(name, _)| normal_name(name) == requirement.name),
-            ) {
-                (Some(sibling), _) => of_sibling(&requirement, node, sibling, evaluator)?,
-                (None, Some((name, pin))) => {
-                    of_pin(&requirement, name, pin, evaluator.choices.nightly)?
-                }
-                (None, None) => (
-                    requirement.to_string(),
-                    vec![requirement.conda(&requirement.written_name)],
-                ),
-            };
-            // Conda has no markers, so they are decided here.
-            let python = node.marker_python();
-            Ok((
-                wheel,
-                conda
-                    .into_iter()
-                    .filter(|_| requirement.applies(&node.target, &python, None))
-                    .collect(),
-            ))
-        };
-        for (depend, at) in node
-            .keys
-            .depends
-            .iter()
-            .zip(node.at.near("depends").items())
-        {
-            let mut add = || -> Result<()> {
-                if depend.name.is_none() && depend.wheel.is_none() && depend.conda.is_none() {
-                    bail!("this names no package"; "give `name`, `wheel` or `conda`");
-                }
-                if !condition::holds(depend.when.as_deref(), &node.target, node.python.as_ref())? {
-                    return Ok(());
-                }
-                wheel.extend(
-                    depend
-                        .wheel
-                        .as_ref()
-                        .or(depend.name.as_ref())
-                        .map(|text| both(text))
-                        .transpose()?
-                        .map(|spelled| spelled.0),
-                );
-                match (&depend.conda, &depend.name) {
-                    (Some(spec), _) if spec.contains(['<', '>', '=', ' ', ':']) => {
-                        match_spec(spec)?;
-                        conda.push(crate::base::text::one_line(Redacted::text(spec).public()));
-                    }
-                    (Some(text), _) | (None, Some(text)) => conda.extend(
-                        both(text)
-                            .or_else(|problem| {
-                                text.starts_with('_')
-                                    .then(|| (String::new(), vec![text.clone()]))
-                                    .ok_or(problem)
-                            })?
-                            .1,
-                    ),
-                    (None, None) => {}
-                }
-                Ok(())
-            };
-            add().map_err(at.blame())?;
-        }
-        if node.keys.cuda.jit {
-            let (for_wheel, for_conda) = jit_packages(&node.target);
-            wheel.extend(for_wheel);
-            conda.extend(for_conda.iter().map(ToString::to_string));
-        }
-        (nodes[index].wheel_depends, nodes[index].conda_depends) =
-            (distinct(wheel), distinct(conda));
+struct Speller<'a> {
+    templates: &'a Templates<'a>,
+    pins: &'a PinsByName<'a>,
+    package: &'a PackageSpec,
+    siblings: HashMap<String, &'a PackageSpec>,
+    /// The projects that a `name` asks for in both formats.
+    needed_in_both_formats: HashSet<String>,
+}
+
+pub fn spell(
+    unit: &Unit,
+    units: &[Unit],
+    pins: &PinsByName,
+    templates: &Templates,
+) -> Result<Dependencies> {
+    let package = &*unit.spec;
+
+    // Of a sibling's several units, the first stands for all.
+    let mut siblings = HashMap::new();
+    for id in &unit.edges.depends {
+        let sibling = &*units[id.0].spec;
+        siblings
+            .entry(normal_name(&sibling.name))
+            .or_insert(sibling);
     }
-    Ok(())
+
+    let names = package.depends.iter().flat_map(|item| &item.keys.name);
+    let speller = Speller {
+        templates,
+        pins,
+        package,
+        siblings,
+        needed_in_both_formats: names.map(|name| name_in(name)).collect(),
+    };
+
+    let mut dependencies = Dependencies::default();
+    for Declared { keys, at } in &package.depends {
+        dependencies.extend(speller.spell_item(keys).map_err(at.blame())?);
+    }
+    if package.cuda.jit {
+        dependencies.extend(jit_packages(&package.target)?);
+    }
+
+    Ok(dependencies)
+}
+
+impl Speller<'_> {
+    fn spell_item(&self, keys: &keys::Dependency) -> Result<Dependencies> {
+        let mut dependencies = Dependencies::default();
+
+        if let Some(text) = keys.wheel.as_ref().or(keys.name.as_ref()) {
+            dependencies.wheel.push(self.spell(&text.parse()?)?.wheel);
+        }
+
+        dependencies.conda = match (&keys.conda, &keys.name) {
+            (Some(spec), _) if spec.contains(['<', '>', '=', ' ', ':']) => {
+                match_spec(spec)?;
+                let public = one_line(Redacted::text(spec).public());
+                vec![CondaDependency::always(public)]
+            }
+            (Some(text), _) | (None, Some(text)) => self.spell_for_conda(text)?,
+            (None, None) => Vec::new(),
+        };
+
+        Ok(dependencies)
+    }
+
+    fn spell_for_conda(&self, text: &str) -> Result<Vec<CondaDependency>> {
+        // Names such as `__cuda` and `_openmp_mutex` are no requirement to pip.
+        if text.starts_with('_') {
+            return Ok(vec![CondaDependency::always(text.into())]);
+        }
+
+        let requirement: Requirement = text.parse()?;
+        let specs = self.spell(&requirement)?.conda.into_iter();
+
+        Ok(specs
+            .map(|spec| CondaDependency::of(&requirement, spec))
+            .collect())
+    }
+
+    fn spell(&self, requirement: &Requirement) -> Result<Spelling> {
+        if let Some(sibling) = self.siblings.get(&requirement.name) {
+            return self.spell_sibling(requirement, sibling);
+        }
+        if let Some((name, pin)) = self.pins.get(&requirement.name) {
+            return self.spell_pinned(requirement, name, pin);
+        }
+
+        Ok(Spelling {
+            wheel: requirement.clone(),
+            conda: vec![requirement.conda(&requirement.written_name)],
+        })
+    }
+
+    fn spell_sibling(&self, requirement: &Requirement, sibling: &PackageSpec) -> Result<Spelling> {
+        if self.needed_in_both_formats.contains(&requirement.name) {
+            self.check_formats_of(sibling)?;
+        }
+
+        let versions = self
+            .templates
+            .versions(Some(&sibling.name), &sibling.target)?;
+        let takes = |version: &Version| requirement.versions.contains(&version.pep440());
+        if !takes(&versions.released) && !takes(&versions.written) {
+            bail!(
+                "`{requirement}` leaves out {} {}, which this release makes",
+                sibling.name, versions.written;
+                "widen the range, or write the bare name"
+            );
+        }
+
+        let label = &sibling.target.label;
+        if label.is_some() && *label != self.package.target.label {
+            return on_any_label(requirement, sibling);
+        }
+
+        // A nightly sorts before the version that is written, so a range may leave it out.
+        if requirement.range().is_empty() || !takes(&versions.released) {
+            on_exact_version(requirement, sibling)
+        } else {
+            on_written_range(requirement, sibling)
+        }
+    }
+
+    fn check_formats_of(&self, sibling: &PackageSpec) -> Result<()> {
+        let families = [
+            (Family::Wheel, "wheel", "conda"),
+            (Family::Conda, "conda package", "wheel"),
+        ];
+
+        for (family, missing, other_key) in families {
+            if self.package.makes(family) && !sibling.makes(family) {
+                let name = &sibling.name;
+                bail!(
+                    "{name} makes no {missing} for {} to depend on", self.package.name;
+                    "widen its `formats`, or write {{ {other_key} = \"{name}\" }}"
+                );
+            }
+        }
+
+        Ok(())
+    }
+
+    fn spell_pinned(&self, requirement: &Requirement, name: &str, pin: &Pin) -> Result<Spelling> {
+        let shared_range = if self.templates.choices.nightly {
+            pins::nightly_range(pin)
+        } else {
+            pins::release_range(pin)
+        };
+
+        let mut ranges = vec![requirement.range(), shared_range.as_deref().unwrap_or("")];
+        ranges.retain(|range| !range.is_empty());
+        let wheel = requirement.changed(&requirement.written_name, &ranges.join(","))?;
+
+        let conda = match &pin.conda {
+            Some(names) => names.iter().map(|name| wheel.conda(name)).collect(),
+            None => vec![wheel.conda(name)],
+        };
+
+        Ok(Spelling { wheel, conda })
+    }
+}
+
+/// A package for `any` takes its sibling with whichever label the index offers.
+fn on_any_label(requirement: &Requirement, sibling: &PackageSpec) -> Result<Spelling> {
+    if sibling.wheel_name != sibling.name {
+        bail!(
+            "a package for `any` cannot name {}, whose name differs by CUDA version", sibling.name;
+            "take `any` out of its `targets`"
+        );
+    }
+
+    let (wheel_range, conda_range) = match requirement.range() {
+        // Without its local part, a pin takes every label.
+        "" => (
+            format!("=={}", sibling.version.pep440().without_local()),
+            format!("=={}", sibling.version.conda()),
+        ),
+        written => (written.to_string(), conda_range(written)),
+    };
+
+    Ok(Spelling {
+        wheel: requirement.changed(&sibling.name, &wheel_range)?,
+        conda: vec![format!("{} {conda_range}", sibling.conda_name())],
+    })
+}
+
+fn on_exact_version(requirement: &Requirement, sibling: &PackageSpec) -> Result<Spelling> {
+    let wheel_range = format!("=={}", sibling.wheel_version());
+    let conda_range = format!("=={}", sibling.version.conda());
+
+    Ok(Spelling {
+        wheel: requirement.changed(&sibling.wheel_name, &wheel_range)?,
+        conda: vec![sibling.conda_spec(&conda_range)],
+    })
+}
+
+fn on_written_range(requirement: &Requirement, sibling: &PackageSpec) -> Result<Spelling> {
+    let mut range = requirement.range().to_string();
+
+    // pip takes a pre-release only where some part of the range names one.
+    if sibling.version.is_prerelease() && !requirement.names_prerelease() {
+        range += ",>=0.0.0a0";
+    }
+
+    Ok(Spelling {
+        wheel: requirement.changed(&sibling.wheel_name, &range)?,
+        conda: vec![requirement.conda(&sibling.name)],
+    })
 }
 
 /// What lets code that is compiled at run time work with an older driver of the same CUDA major.
-fn jit_packages(target: &Target) -> (Vec<String>, &'static [&'static str]) {
-    match target.cuda.as_ref().map_or(0, Dotted::major) {
-        ..11 => (Vec::new(), &[]),
-        11 => (
-            vec!["ptxcompiler-cu11".into(), "cubinlinker-cu11".into()],
-            &["ptxcompiler", "cubinlinker"],
-        ),
-        12 => (vec!["pynvjitlink-cu12".into()], &["pynvjitlink"]),
-        major => (vec![format!("numba-cuda[cu{major}]")], &["numba-cuda"]),
+fn jit_packages(target: &Target) -> Result<Dependencies> {
+    let major = target.cuda.as_ref().map_or(0, Dotted::major);
+    let conda_names: &[&str] = match major {
+        ..11 => &[],
+        11 => &["ptxcompiler", "cubinlinker"],
+        12 => &["pynvjitlink"],
+        _ => &["numba-cuda"],
+    };
+
+    let mut dependencies = Dependencies::default();
+    for &name in conda_names {
+        let requirement = match major {
+            ..=12 => format!("{name}-cu{major}"),
+            _ => format!("{name}[cu{major}]"),
+        };
+        dependencies.wheel.push(requirement.parse()?);
+        dependencies
+            .conda
+            .push(CondaDependency::always(name.into()));
     }
+
+    Ok(dependencies)
 }
 
-/// The requirement and the conda spec that name exactly this node, label included.
-pub fn exact_pins(node: &Node) -> (String, String) {
-    let build = node
-        .target
-        .label
-        .as_ref()
-        .map_or(String::new(), |label| format!(" {label}_*"));
-    (
-        format!("{}=={}", node.wheel_name, node.wheel_version()),
-        format!("{} =={}{build}", node.conda_name(), node.version.conda()),
-    )
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn of_sibling(
-    requirement: &Requirement,
-    node: &Node,
-    sibling: &Node,
-    evaluator: &Evaluator,
-) -> Result<Spelled> {
-    let lacks = |is_conda| {
-        node.formats.iter().any(|own| own.is_conda() == is_conda)
-            && !sibling
-                .formats
-                .iter()
-                .any(|other| other.is_conda() == is_conda)
-    };
-    let is_for_both = node.keys.depends.iter().any(|depend| {
-        depend
-            .name
-            .as_deref()
-            .is_some_and(|name| crate::model::name::name_in(name) == requirement.name)
-    });
-    if let Some(is_conda) = [false, true]
-        .into_iter()
-        .find(|&is_conda| is_for_both && lacks(is_conda))
-    {
-        let (missing, other) = if is_conda {
-            ("conda package", "wheel")
-        } else {
-            ("wheel", "conda")
+    #[test]
+    fn each_cuda_major_has_its_own_packages_for_run_time_compilation() {
+        let requirements = |name| {
+            let target = Target::builtin(name).unwrap();
+            jit_packages(&target).unwrap().requirement_texts()
         };
-        bail!("{} makes no {missing} for {} to depend on", sibling.name, node.name;
-            "widen its `formats`, or write {{ {other} = \"{}\" }}", sibling.name);
-    }
-    let (version, base, _) = evaluator.versions(Some(&sibling.name), &sibling.target)?;
-    let takes = |version: &Version| requirement.versions.contains(&version.pep440());
-    if !takes(&version) && !takes(&base) {
-        bail!("`{requirement}` leaves out {} {base}, which this release makes", sibling.name;
-            "widen the range, or write the bare name");
-    }
-    if node.target.label != sibling.target.label && sibling.target.label.is_some() {
-        if sibling.wheel_name != sibling.name {
-            bail!("a package for `any` cannot name {}, whose name differs by CUDA version", sibling.name;
-                "take `any` out of its `targets`");
-        }
-        // Without its local part, a pin takes whichever label the index offers.
-        let public = version
-            .to_string()
-            .split('+')
-            .next()
-            .unwrap_or("")
-            .to_string();
-        let range = if requirement.range().is_empty() {
-            format!("=={public}")
-        } else {
-            requirement.range().into()
-        };
-        let conda = if requirement.range().is_empty() {
-            format!("=={}", version.conda())
-        } else {
-            conda_range(&range)
-        };
-        return Ok((
-            requirement.changed(&sibling.name, &range)?.to_string(),
-            vec![format!("{} {conda}", sibling.conda_name())],
-        ));
-    }
-    if requirement.range().is_empty() || !takes(&version) {
-        return Ok((
-            requirement
-                .changed(
-                    &sibling.wheel_name,
-                    &format!("=={}", sibling.wheel_version()),
-                )?
-                .to_string(),
-            vec![exact_pins(sibling).1],
-        ));
-    }
-    // pip takes a pre-release only where some part of the range names one.
-    let prerelease = if version.is_prerelease() && !requirement.names_prerelease() {
-        ",>=0.0.0a0"
-    } else {
-        ""
-    };
-    let wheel = requirement.changed(
-        &sibling.wheel_name,
-        &format!("{}{prerelease}", requirement.range()),
-    )?;
-    Ok((wheel.to_string(), vec![requirement.conda(&sibling.name)]))
-}
 
-fn of_pin(requirement: &Requirement, name: &str, pin: &Pin, nightly: bool) -> Result<Spelled> {
-    let exact = pin.pin.as_ref().map(|pin| format!("=={pin}"));
-    let shared = if nightly {
-        pin.track.clone().or(exact)
-    } else {
-        exact.or(pin.track.clone())
-    };
-    let parts: Vec<String> = [
-        requirement.range().into(),
-        shared.unwrap_or_default().replace(' ', ""),
-    ]
-    .into_iter()
-    .filter(|part| !part.is_empty())
-    .collect();
-    let pinned = requirement.changed(&requirement.written_name, &parts.join(","))?;
-    Ok((
-        pinned.to_string(),
-        pin.conda
-            .clone()
-            .unwrap_or(vec![name.into()])
-            .iter()
-            .map(|name| pinned.conda(name))
-            .collect(),
-    ))
-}
-
-/// A release depends on exact versions, each within what it tracks.
-pub fn check_pins(recipe: &Recipe) -> Result<()> {
-    let check = |name: &str, pin: &Pin| -> Result<()> {
-        let track = pin.track.as_deref().unwrap_or("");
-        let range: VersionSpecifiers = track.parse().map_err(|_| {
-            problem!("`{track}` is no version range").help("write it like \">=2025.9.1\"")
-        })?;
-        let Some(exact) = &pin.pin else {
-            bail!("{name} is not pinned, and a release pins every name"; "run `l4trelease pin {name}`")
-        };
-        match exact.parse() {
-            Err(_) => bail!("`{exact}` is no version"; "run `l4trelease pin {name}`"),
-            Ok(version) if !range.contains(&version) => {
-                bail!("{name} is pinned to {exact}, outside its track {track}"; "run `l4trelease pin {name}`")
-            }
-            Ok(_) => Ok(()),
-        }
-    };
-    Problem::all(recipe.pins.iter().filter_map(|(name, pin)| {
-        check(name, pin)
-            .err()
-            .map(recipe.root.near("pins").near(name).blame())
-    }))
+        assert!(requirements("jetpack4").is_empty());
+        assert_eq!(
+            requirements("jetpack5"),
+            ["ptxcompiler-cu11", "cubinlinker-cu11"]
+        );
+        assert_eq!(requirements("jetpack6"), ["pynvjitlink-cu12"]);
+        assert_eq!(requirements("jetpack7"), ["numba-cuda[cu13]"]);
+    }
 }

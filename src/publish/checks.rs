@@ -21,9 +21,8 @@ pub(super) fn check_plan(recipe: &Recipe, plan: &Plan) -> Result<()> {
         return Ok(());
     }
 
-    let nodes = plan.nodes.iter();
-    let toolkits = nodes.filter(|node| node.packed && node.is_toolkit());
-    Problem::all(toolkits.map(|node| unaccepted_nvidia_license(&node.name)))
+    let toolkits = plan.packed().filter(|unit| unit.spec.is_toolkit());
+    Problem::all(toolkits.map(|unit| unaccepted_nvidia_license(&unit.spec.name)))
 }
 
 /// Before a build, the manifest has no files yet.

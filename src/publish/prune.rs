@@ -2,8 +2,6 @@
 
 use std::borrow::Borrow;
 
-use serde::Serialize;
-
 use super::pins::is_pinned;
 use crate::model::manifest::{Manifest, sort_newest_first};
 use crate::plan::Choices;
@@ -11,7 +9,6 @@ use crate::recipe::Recipe;
 
 const DEFAULT_NIGHTLY_TAG: &str = "nightly";
 
-#[derive(Serialize)]
 pub struct Pruned {
     pub tag: String,
     pub removed: Vec<String>,

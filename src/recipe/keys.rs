@@ -358,3 +358,21 @@ tables! {
         pub pages: bool,
     }
 }
+
+impl Package {
+    /// `homepage` and `urls`, as labels and addresses.
+    pub fn labelled_urls(&self) -> Vec<(String, String)> {
+        let homepage = self
+            .homepage
+            .iter()
+            .map(|url| ("Homepage".into(), url.clone()));
+        homepage.chain(self.urls.clone()).collect()
+    }
+}
+
+impl Dependency {
+    /// Each requirement or spec that it gives.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.name.iter().chain(&self.wheel).chain(&self.conda)
+    }
+}

@@ -194,6 +194,7 @@ impl MovedFile<'_> {
 mod tests {
     use super::*;
     use crate::base::tree::Tree;
+    use crate::model::staged::OldPrefix;
     use crate::model::staged::Origin;
 
     const START: &str =
@@ -203,7 +204,10 @@ mod tests {
     fn rewritten(old_path: &str, content: &str, moves: &[(&str, &str)]) -> String {
         let moves = moves.iter().map(|&(old, new)| (old.into(), new.into()));
         let origin = Origin {
-            gone: vec![("/stage".into(), String::new())],
+            gone: vec![OldPrefix {
+                path: "/stage".into(),
+                folder: String::new(),
+            }],
             moves: Moves(moves.collect()),
             ..Origin::default()
         };

@@ -1,14 +1,24 @@
-//! Makes a prefix work wherever it is unpacked.
+//! Makes a prefix work wherever it is installed: every edit of a binary, or of text that names the
+//! prefix.
+//!
+//! Text, stripping and bundling are the same for all formats, and are done while staging. The
+//! [`Linker`] then lays a staged package out for one format, and points each RPATH at its libraries.
 
 pub mod bundle;
 mod cmake;
 mod config_file;
+mod elf;
 pub mod exports;
-pub mod layout;
+mod layout;
+mod linker;
+pub mod needs;
 mod pkgconfig;
 pub mod placeholders;
 mod prefix_paths;
+mod relinker;
 mod script;
-pub mod search;
 pub mod text;
+mod third_party;
 pub mod tools;
+
+pub use linker::{LinkOutcome, LinkedPackage, Linker, Linking};

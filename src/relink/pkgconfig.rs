@@ -125,6 +125,7 @@ mod tests {
     use super::*;
     use crate::base::tree::Tree;
     use crate::model::moves::Moves;
+    use crate::model::staged::OldPrefix;
     use crate::model::staged::Origin;
 
     #[test]
@@ -146,7 +147,10 @@ mod tests {
     #[test]
     fn the_prefix_starts_at_the_file_and_only_a_moved_path_is_rewritten() {
         let origin = Origin {
-            gone: vec![("/stage".into(), String::new())],
+            gone: vec![OldPrefix {
+                path: "/stage".into(),
+                folder: String::new(),
+            }],
             moves: Moves(BTreeMap::from([("lib64".into(), "lib".into())])),
             ..Origin::default()
         };

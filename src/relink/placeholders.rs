@@ -9,7 +9,7 @@ use crate::base::tree::path::{self, Pattern};
 use crate::format::binary;
 use crate::model::format::Format;
 use crate::model::staged::{
-    Origin, PLACEHOLDER, SHORTEST_BINARY_PLACEHOLDER, StagedPackage, padded,
+    Origin, PLACEHOLDER, Placeholder, SHORTEST_BINARY_PLACEHOLDER, StagedPackage, padded,
 };
 
 /// Records the prefix that each binary holds, among those that `replace_prefix` matches.
@@ -35,7 +35,7 @@ pub fn mark_binaries(
             if is_for_conda && prefix.len() < SHORTEST_BINARY_PLACEHOLDER {
                 return Err(too_short(name, prefix));
             }
-            let in_binary = (prefix.into(), true);
+            let in_binary = Placeholder::in_binary(prefix);
             staged.placeholders.insert(name.into(), in_binary);
             has_marked = true;
         }
@@ -52,7 +52,7 @@ pub fn mark_binaries(
 fn longest_first(origin: &Origin) -> Vec<String> {
     let known = origin.gone.iter().chain(&origin.shared);
 
-    let mut prefixes: Vec<String> = known.map(|(prefix, _)| prefix.clone()).collect();
+    let mut prefixes: Vec<String> = known.map(|prefix| prefix.path.clone()).collect();
     prefixes.push(padded(PLACEHOLDER));
     prefixes.retain(|prefix| !prefix.is_empty());
     prefixes.sort_by_key(|prefix| Reverse(prefix.len()));

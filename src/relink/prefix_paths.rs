@@ -77,7 +77,7 @@ impl<'a> PrefixPaths<'a> {
 
 fn prefixes(origin: &Origin) -> impl Iterator<Item = &str> {
     let all = origin.gone.iter().chain(&origin.shared);
-    all.map(|(prefix, _)| prefix.as_str())
+    all.map(|prefix| prefix.path.as_str())
 }
 
 /// `/` if the path ends in one, which a rewritten path must keep.
@@ -89,12 +89,19 @@ pub(super) fn final_slash(path: &str) -> &'static str {
 mod tests {
     use super::*;
     use crate::base::tree::File;
+    use crate::model::staged::OldPrefix;
 
     #[test]
     fn a_path_under_usr_is_ours_only_if_we_hold_it_and_only_where_asked() {
         let origin = Origin {
-            shared: vec![("/usr".into(), String::new())],
-            gone: vec![("/stage".into(), String::new())],
+            shared: vec![OldPrefix {
+                path: "/usr".into(),
+                folder: String::new(),
+            }],
+            gone: vec![OldPrefix {
+                path: "/stage".into(),
+                folder: String::new(),
+            }],
             ..Origin::default()
         };
         let mut tree = Tree::default();

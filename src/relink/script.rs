@@ -61,11 +61,15 @@ fn anchor_assignments<'t>(script: &str, body: &'t str, paths: &PrefixPaths) -> C
 mod tests {
     use super::*;
     use crate::base::tree::Tree;
+    use crate::model::staged::OldPrefix;
     use crate::model::staged::Origin;
 
     fn rewritten(content: &str) -> String {
         let origin = Origin {
-            gone: vec![("/stage".into(), String::new())],
+            gone: vec![OldPrefix {
+                path: "/stage".into(),
+                folder: String::new(),
+            }],
             ..Origin::default()
         };
         let tree = Tree::default();

@@ -12,7 +12,7 @@ use super::prefix_paths::PrefixPaths;
 use super::{cmake, pkgconfig, script};
 use crate::base::error::Result;
 use crate::base::tree::{Blob, File, Tree, path};
-use crate::model::staged::{PLACEHOLDER, StagedPackage};
+use crate::model::staged::{OldPrefix, PLACEHOLDER, Placeholder, StagedPackage};
 
 /// Where scripts and settings are.
 const SCRIPT_FOLDERS: [&str; 4] = ["bin/", "sbin/", "libexec/", "etc/"];
@@ -28,7 +28,10 @@ pub fn anchor(staged: &mut StagedPackage, old_paths: &BTreeMap<String, String>) 
     let configs = read_configs(&staged.tree, old_paths)?;
     for DeclaredPrefix { absolute, folder } in configs.iter().filter_map(declared_prefix) {
         if staged.origin.place(&absolute, &staged.tree).is_none() {
-            staged.origin.shared.push((absolute, folder));
+            staged.origin.shared.push(OldPrefix {
+                path: absolute,
+                folder,
+            });
         }
     }
 
@@ -37,8 +40,9 @@ pub fn anchor(staged: &mut StagedPackage, old_paths: &BTreeMap<String, String>) 
 
     for Rewritten { path, content } in rewritten {
         if content.contains(PLACEHOLDER) {
-            let in_text = (PLACEHOLDER.into(), false);
-            staged.placeholders.insert(path.clone(), in_text);
+            staged
+                .placeholders
+                .insert(path.clone(), Placeholder::in_text());
         }
         staged.tree.replace(&path, Blob::of_bytes(content));
     }

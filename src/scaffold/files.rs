@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use crate::base::error::Result;
 use crate::base::owned::Policy;
 use crate::base::{disk, text};
@@ -15,7 +13,6 @@ pub struct Edit {
 }
 
 /// A value of the recipe, before and after.
-#[derive(Serialize)]
 pub struct Change {
     pub name: String,
     pub old: Option<String>,

@@ -1,105 +1,130 @@
-//! `move`, `files`, `exclude` and `from`. A pattern may use a file's name from before or after `move`.
+//! `move`, `files`, `exclude` and `from`.
+//!
+//! A pattern may use a file's name from before `move` or from after it.
 
 use std::collections::BTreeMap;
 
 use crate::base::error::{Problem, Result};
 use crate::base::tree::Tree;
 use crate::base::tree::path::Pattern;
+use crate::model::moves::Moves;
 use crate::model::staged::StagedPackage;
-use crate::plan::Node;
 use crate::plan::patterns::{check_used, destinations};
+use crate::plan::{PackageSpec, Unit};
 
 /// The old name of each file that has moved, by its new one.
 pub type OldNames = BTreeMap<String, String>;
 
-pub fn apply_moves(staged: &mut StagedPackage, node: &Node) -> Result<OldNames> {
-    if node.keys.r#move.is_empty() {
+/// The import name of the split that has taken each file.
+pub type TakenFiles = BTreeMap<String, String>;
+
+pub fn apply_moves(package: &mut StagedPackage, spec: &PackageSpec) -> Result<OldNames> {
+    if spec.selection.moves.is_empty() {
         return Ok(OldNames::new());
     }
-    let own = destinations(&staged.tree, &node.keys.r#move, node.at.near("move"))?;
-    let old = staged
-        .tree
+
+    let tree = &mut package.tree;
+    let moves = destinations(tree, &spec.selection.moves, spec.at.near("move"))?;
+    let old_names = tree
         .keys()
-        .map(|name| (own.apply(name), name.clone()))
+        .map(|old| (moves.apply(old), old.clone()))
         .filter(|(new, old)| new != old)
         .collect();
-    // `lib64 -> lib` is often there already, as a link, which the move makes needless.
-    let needless: Vec<String> = staged
-        .tree
-        .links()
-        .map(|link| link.0)
-        .filter(|name| {
-            staged
-                .tree
-                .follow(name)
-                .is_some_and(|real| own.apply(&real) == own.apply(name))
-        })
+
+    for link in needless_links(tree, &moves) {
+        tree.remove(&link);
+    }
+    *tree = tree
+        .rename(|name| moves.apply(name))
+        .map_err(spec.point_at("move"))?;
+    package.origin.moves = moves;
+
+    Ok(old_names)
+}
+
+/// `lib64 -> lib` is often there already as a link, which a move of the folder makes needless.
+fn needless_links(tree: &Tree, moves: &Moves) -> Vec<String> {
+    let lands_on_its_target = |link: &&str| {
+        tree.follow(link)
+            .is_some_and(|real| moves.apply(&real) == moves.apply(link))
+    };
+
+    let links = tree.links().map(|(name, _)| name);
+    links
+        .filter(lands_on_its_target)
         .map(String::from)
-        .collect();
-    for name in needless {
-        staged.tree.remove(&name);
-    }
-    staged.tree = staged
-        .tree
-        .rename(|name| own.apply(name))
-        .map_err(|problem| problem.near(node.at.near("move").place()))?;
-    staged.origin.moves = own;
-    Ok(old)
+        .collect()
 }
 
-fn matcher<'a>(patterns: &'a [Pattern], old: &'a OldNames) -> impl Fn(&str) -> bool + 'a {
-    move |name| {
-        patterns.iter().any(|pattern| {
-            pattern.matches(name) || old.get(name).is_some_and(|old| pattern.matches(old))
-        })
-    }
+/// The part of a parent's tree that a split's `files` take.
+pub fn split(parent: &Tree, old_names: &OldNames, spec: &PackageSpec) -> Result<Tree> {
+    let files = &spec.selection.files;
+    check_used(files, all_names(parent, old_names), spec.at.near("files"))?;
+
+    Ok(entries_where(parent, |name| {
+        matches(files, name, old_names)
+    }))
 }
 
-/// The part of a parent's tree that a split's patterns take.
-pub fn split(parent: &Tree, old: &OldNames, node: &Node) -> Result<Tree> {
-    let patterns = Pattern::all(&node.keys.files)?;
-    check_used(
-        &patterns,
-        parent.keys().chain(old.values()).map(String::as_str),
-        node.at.near("files"),
-    )?;
-    let takes = matcher(&patterns, old);
-    Ok(parent
-        .iter()
-        .filter(|(name, _)| takes(name))
-        .map(|(name, entry)| (name.clone(), entry.clone()))
-        .collect())
+/// Leaves in the tree only what the package keeps.
+pub fn keep(tree: &mut Tree, old_names: &OldNames, unit: &Unit) -> Result<TakenFiles> {
+    let spec = &unit.spec;
+    let exclude = &spec.selection.exclude[..];
+
+    // A split's `files` have done their work on the parent's tree.
+    let files = match spec.parent {
+        Some(_) => &[],
+        None => &spec.selection.files[..],
+    };
+
+    let names = all_names(tree, old_names);
+    let unused = [
+        check_used(files, names.clone(), spec.at.near("files")),
+        check_used(exclude, names, spec.at.near("exclude")),
+    ];
+    Problem::all(unused.into_iter().filter_map(Result::err))?;
+
+    let taken = taken_by_splits(tree, old_names, unit)?;
+    tree.retain(|name, _| {
+        let is_listed = files.is_empty() || matches(files, name, old_names);
+        is_listed && !taken.contains_key(name) && !matches(exclude, name, old_names)
+    });
+
+    Ok(taken)
 }
 
-/// Leaves what the package keeps. Returns the split that took each of the other files.
-pub fn keep(tree: &mut Tree, old: &OldNames, node: &Node) -> Result<BTreeMap<String, String>> {
-    let files = Pattern::all(if node.from.is_some() {
-        &[]
-    } else {
-        &node.keys.files
-    })?;
-    let exclude = Pattern::all(&node.keys.exclude)?;
-    let names = tree.keys().chain(old.values()).map(String::as_str);
-    Problem::all(
-        [(&files, "files"), (&exclude, "exclude")]
-            .into_iter()
-            .filter_map(|(patterns, key)| {
-                check_used(patterns, names.clone(), node.at.near(key)).err()
-            }),
-    )?;
-    let mut taken = BTreeMap::new();
-    for (split, patterns) in &node.splits {
-        let patterns = Pattern::all(patterns)?;
-        let takes = matcher(&patterns, old);
-        for name in tree.keys().filter(|name| takes(name)) {
-            if let Some(other) = taken.insert(name.clone(), split.clone()) {
-                bail!("both {other} and {split} take {name}"; "narrow the `files` of one");
+fn taken_by_splits(tree: &Tree, old_names: &OldNames, unit: &Unit) -> Result<TakenFiles> {
+    let mut taken = TakenFiles::new();
+
+    for split in &unit.edges.splits {
+        let taker = &split.import_name;
+
+        for name in tree
+            .keys()
+            .filter(|name| matches(&split.files, name, old_names))
+        {
+            if let Some(other) = taken.insert(name.clone(), taker.clone()) {
+                bail!("both {other} and {taker} take {name}"; "narrow the `files` of one");
             }
         }
     }
-    let (is_listed, is_excluded) = (matcher(&files, old), matcher(&exclude, old));
-    tree.retain(|name, _| {
-        !taken.contains_key(name) && (files.is_empty() || is_listed(name)) && !is_excluded(name)
-    });
+
     Ok(taken)
+}
+
+pub fn entries_where(tree: &Tree, is_wanted: impl Fn(&String) -> bool) -> Tree {
+    tree.iter()
+        .filter(|(name, _)| is_wanted(name))
+        .map(|(name, entry)| (name.clone(), entry.clone()))
+        .collect()
+}
+
+fn all_names<'a>(tree: &'a Tree, old: &'a OldNames) -> impl Iterator<Item = &'a str> + Clone {
+    tree.keys().chain(old.values()).map(String::as_str)
+}
+
+fn matches(patterns: &[Pattern], name: &str, old_names: &OldNames) -> bool {
+    patterns.iter().any(|pattern| {
+        pattern.matches(name) || old_names.get(name).is_some_and(|old| pattern.matches(old))
+    })
 }

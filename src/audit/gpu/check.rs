@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::toolkit;
-use crate::audit::cannot_run;
+use crate::audit::subject::{Subject, cannot_run};
 use crate::base::error::Problem;
 use crate::base::list::list;
 use crate::base::report::Findings;
@@ -16,12 +16,16 @@ use crate::model::gpu::{Code, Gpu};
 use crate::model::target::Target;
 use crate::model::version::Dotted;
 
+pub fn check_subject(subject: &Subject, findings: &mut Findings) {
+    check(&subject.binaries, subject.target, findings);
+}
+
 pub fn check(binaries: &[(&str, &Binary)], target: &Target, findings: &mut Findings) {
     for &(name, binary) in binaries {
         findings.errors.extend(check_cuda(name, binary, target));
 
         for (verdict, gpus) in gpus_by_verdict(binary, target) {
-            let subject = Subject {
+            let code = GpuCode {
                 name,
                 binary,
                 target,
@@ -30,9 +34,9 @@ pub fn check(binaries: &[(&str, &Binary)], target: &Target, findings: &mut Findi
             };
             match verdict {
                 Verdict::Cubin => {}
-                Verdict::Ptx => findings.warnings.push(subject.only_through_ptx()),
-                Verdict::PtxTooNew => findings.errors.push(subject.ptx_too_new()),
-                Verdict::No => findings.errors.push(subject.no_code()),
+                Verdict::Ptx => findings.warnings.push(code.only_through_ptx()),
+                Verdict::PtxTooNew => findings.errors.push(code.ptx_too_new()),
+                Verdict::No => findings.errors.push(code.no_code()),
             }
         }
     }
@@ -79,7 +83,7 @@ fn gpus_by_verdict(binary: &Binary, target: &Target) -> BTreeMap<Verdict, Vec<Gp
 }
 
 /// What one finding is about: a binary, and those GPUs of the target that share a verdict on it.
-struct Subject<'a> {
+struct GpuCode<'a> {
     name: &'a str,
     binary: &'a Binary,
     target: &'a Target,
@@ -88,7 +92,7 @@ struct Subject<'a> {
     verdict: Verdict,
 }
 
-impl Subject<'_> {
+impl GpuCode<'_> {
     fn only_through_ptx(&self) -> Problem {
         let name = self.name;
         let gpus = self.gpu_names();

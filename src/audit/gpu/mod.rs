@@ -4,5 +4,5 @@ mod check;
 mod summary;
 mod toolkit;
 
-pub use self::check::check;
-pub use self::summary::{CodeSummary, Summary, summary};
+pub use self::check::check_subject;
+pub use self::summary::{CodeSummary, Summary, summary, summary_of_tree};

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use super::check::check;
 use super::toolkit;
 use crate::base::report::Findings;
-use crate::format::binary::Binary;
+use crate::base::tree::Tree;
 use crate::format::binary::fatbin::{self, Verdict};
+use crate::format::binary::{self, Binary};
 use crate::model::gpu::{self, Code, CodeKind, Gpu};
 use crate::model::target::{self, Target};
 use crate::model::version::Dotted;
 
 const UNKNOWN_DRIVER: &str = "unknown";
 
-#[derive(Serialize)]
 pub struct CodeSummary {
     pub arch: String,
     pub count: usize,
@@ -24,7 +22,6 @@ pub struct CodeSummary {
     pub isa: Option<String>,
 }
 
-#[derive(Serialize)]
 pub struct Summary {
     pub cubins: Vec<CodeSummary>,
     pub ptx: Vec<CodeSummary>,
@@ -164,4 +161,12 @@ fn run_on(binaries: &[&Binary], target: &Target) -> bool {
     let mut findings = Findings::default();
     check(&unnamed, target, &mut findings);
     findings.errors.is_empty()
+}
+
+/// Of all the binaries of a tree that hold GPU code.
+pub fn summary_of_tree(tree: &Tree) -> Option<Summary> {
+    let binaries = binary::all(tree).map(|(_, binary)| binary);
+    let with_gpu_code: Vec<&Binary> = binaries.filter(|binary| !binary.gpu.is_empty()).collect();
+
+    summary(&with_gpu_code)
 }

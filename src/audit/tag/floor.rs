@@ -1,10 +1,8 @@
 //! `Floor`: the oldest system that a package runs on.
 
-use serde::Serialize;
-
 use crate::model::version::Dotted;
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default)]
 pub struct Floor {
     /// A wheel's platform tag.
     pub tag: String,
@@ -15,7 +13,7 @@ pub struct Floor {
 }
 
 /// What keeps a tag from being older.
-#[derive(Clone, Serialize)]
+#[derive(Clone)]
 pub struct Cause {
     pub file: String,
     /// A symbol version, a library or a macOS version.

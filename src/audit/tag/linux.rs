@@ -7,13 +7,13 @@ use itertools::Itertools;
 
 use super::floor::{Cause, Floor};
 use super::requirement::Requirement;
-use crate::audit::needs::{Needed, Supplier, unsupplied};
 use crate::base::report::Findings;
 use crate::format::binary::{Binary, Kind};
 use crate::model::manylinux::{self, Family, LinuxTag};
 use crate::model::platform::{Arch, Platform};
 use crate::model::target::Target;
 use crate::model::version::Dotted;
+use crate::relink::needs::{Needed, Supplier, unsupplied};
 
 /// Static libraries do not say what they need, so they get the oldest tag that compilers still
 /// build for.

@@ -5,13 +5,13 @@ mod linux;
 mod macos;
 mod requirement;
 
-pub use self::floor::Floor;
-use super::needs::Needed;
+pub use self::floor::{Cause, Floor};
 use crate::base::report::Findings;
 use crate::base::tree::Tree;
 use crate::format::binary::{self, Binary};
 use crate::model::platform::{Arch, Os, Platform};
 use crate::model::target::Target;
+use crate::relink::needs::Needed;
 
 /// What the binaries earn, on whatever target. A platform gives a floor even to a package with no
 /// binary.

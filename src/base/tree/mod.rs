@@ -98,6 +98,18 @@ impl Tree {
             .collect()
     }
 
+    /// The same entries, all below one folder.
+    pub fn into_folder(self, folder: &str) -> Tree {
+        if folder.is_empty() {
+            return self;
+        }
+
+        let entries = self.0.into_iter();
+        entries
+            .map(|(name, entry)| (path::join(folder, &name), entry))
+            .collect()
+    }
+
     pub fn is_folder(&self, path: &str) -> bool {
         self.below(path).next().is_some()
     }

@@ -33,6 +33,10 @@ impl CMake<'_> {
 }
 
 impl BuildSystem for CMake<'_> {
+    fn name(&self) -> &'static str {
+        "cmake"
+    }
+
     fn script(&self, shell: &Shell) -> Result<Redacted> {
         let project = shell_word(&disk::slashed(&shell.folders.project));
         let configure = format!(r#"cmake -G Ninja -S {project} -B "$BUILD_DIR" $CMAKE_ARGS"#);

@@ -15,3 +15,7 @@ pub(super) fn of(table: &Build) -> Box<dyn BuildSystem + '_> {
         .or_else(|| python::select(table))
         .unwrap_or_else(|| script::select(table))
 }
+
+pub fn system_name(table: &Build) -> &'static str {
+    of(table).name()
+}

@@ -37,6 +37,10 @@ pub(super) fn select(table: &Build) -> Option<Box<dyn BuildSystem + '_>> {
 }
 
 impl BuildSystem for Pep517<'_> {
+    fn name(&self) -> &'static str {
+        "python"
+    }
+
     /// Installs the build requirements first. The commands leave a wheel in the work folder.
     fn script(&self, shell: &Shell) -> Result<Redacted> {
         let backend = Backend::of_project(shell)?;

@@ -19,6 +19,10 @@ pub(super) fn select(table: &Build) -> Box<dyn BuildSystem + '_> {
 }
 
 impl BuildSystem for Script<'_> {
+    fn name(&self) -> &'static str {
+        "script"
+    }
+
     fn script(&self, shell: &Shell) -> Result<Redacted> {
         let project = shell_word(&disk::slashed(&shell.folders.project));
         let commands = self.commands.join("\n");

@@ -8,6 +8,9 @@ use crate::base::secret::{FillIn, Redacted};
 use crate::build::shell::Shell;
 
 pub(in crate::build) trait BuildSystem {
+    /// Its key in the recipe's `build` table.
+    fn name(&self) -> &'static str;
+
     /// Prepares what the system needs in the work folder, and returns the commands that build the
     /// project and install it into `$PREFIX`.
     fn script(&self, shell: &Shell) -> Result<Redacted>;

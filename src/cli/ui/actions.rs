@@ -1,104 +1,133 @@
-//! Inside GitHub Actions: annotations, the job's page and step outputs.
+//! Inside GitHub Actions: annotations, the job's summary, and the step's outputs.
 
 use std::io::Write;
 
-use super::results::package_rows;
+use itertools::Itertools;
+
 use crate::base::error::{Problem, Result};
 use crate::base::process::variable;
 use crate::base::secret::scrub;
-use crate::commands::cut::Outcome;
-use crate::pack::index::install::notes;
+use crate::base::text::one_line;
+use crate::cli::show::{FILE_COLUMNS, file_row};
+use crate::commands::outcome::Outcome;
+use crate::pack::index::install;
 
 pub fn is_inside() -> bool {
     variable("GITHUB_ACTIONS").as_deref() == Some("true")
 }
 
-/// The runner takes such lines for commands.
+/// The runner takes a line that starts with `::`, or that holds `##[`, for a command.
 pub fn defuse(text: &str) -> String {
-    regex!(r"(?m)^(\s*):(:)|(#)(#\[)")
-        .replace_all(text, |found: &regex::Captures| {
-            if found.get(1).is_some() {
-                format!("{}: :", &found[1])
-            } else {
-                "# #[".into()
-            }
-        })
-        .into()
+    regex!(r"(?m)^(?<indent>\s*)::")
+        .replace_all(text, "${indent}: :")
+        .replace("##[", "# #[")
 }
 
+/// The command that shows a problem on the job's page, and at its line of the recipe.
 pub fn annotation(level: &str, problem: &Problem) -> String {
-    let escape = |text: &str| {
-        text.replace('%', "%25")
-            .replace('\r', "%0D")
-            .replace('\n', "%0A")
+    let message = escape_data(&scrub(&problem.to_string()));
+    let Some(place) = &problem.place else {
+        return format!("::{level}::{message}");
     };
-    let place = problem.place.as_ref().map_or(String::new(), |place| {
-        format!(
-            " file={},line={},col={}",
-            escape(&place.file).replace(':', "%3A").replace(',', "%2C"),
-            place.line,
-            place.column
-        )
-    });
-    format!("::{level}{place}::{}", escape(&scrub(&problem.to_string())))
+
+    let file = escape_data(&place.file)
+        .replace(':', "%3A")
+        .replace(',', "%2C");
+    format!(
+        "::{level} file={file},line={},col={}::{message}",
+        place.line, place.column
+    )
+}
+
+fn escape_data(text: &str) -> String {
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 pub fn hand_on(outcome: &Outcome) -> Result<()> {
-    let append = |name: &str, text: String| -> Result<()> {
-        let Some(path) = variable(name) else {
-            return Ok(());
-        };
-        Ok(fs_err::OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(path)?
-            .write_all(scrub(&text).as_bytes())?)
+    append_to("GITHUB_STEP_SUMMARY", &summary(outcome))?;
+    append_to("GITHUB_OUTPUT", &outputs(outcome)?)
+}
+
+/// Appends to the file that a variable names, if it is set.
+fn append_to(name: &str, text: &str) -> Result<()> {
+    let Some(path) = variable(name) else {
+        return Ok(());
     };
-    let plain = |cell: &String| {
-        regex!(r"[\\`*\[\]<>|&~]")
-            .replace_all(&crate::base::text::one_line(cell), r"\$0")
-            .into_owned()
+
+    let mut file = fs_err::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(path)?;
+    Ok(file.write_all(scrub(text).as_bytes())?)
+}
+
+fn summary(outcome: &Outcome) -> String {
+    let manifest = &outcome.manifest;
+
+    let mut table = markdown_row(&FILE_COLUMNS);
+    table += &format!("{}|\n", "|---".repeat(FILE_COLUMNS.len()));
+    for file in &manifest.files {
+        table += &markdown_row(&file_row(file));
+    }
+
+    // A folder on the runner is nothing to install from.
+    let install_notes = match outcome.url {
+        Some(_) => install::notes(&outcome.install),
+        None => String::new(),
     };
-    let mut rows: Vec<String> = package_rows(&outcome.manifest)
-        .iter()
-        .map(|row| {
-            format!(
-                "| {} |\n",
-                row.iter().map(plain).collect::<Vec<_>>().join(" | ")
-            )
-        })
-        .collect();
-    rows.insert(
-        1,
-        format!("{}|\n", "|---".repeat(rows[0].matches(" | ").count() + 1)),
-    );
-    let install = if outcome.url.is_some() {
-        notes(&outcome.install)
-    } else {
-        String::new()
-    };
-    append(
-        "GITHUB_STEP_SUMMARY",
-        format!(
-            "### {}\n\n{}\n{install}\n",
-            plain(&outcome.manifest.release.version),
-            rows.concat()
-        ),
-    )?;
-    let (release, files) = (
-        &outcome.manifest.release,
-        serde_json::to_string(&outcome.manifest.hashes().keys().collect::<Vec<_>>())?,
-    );
-    let outputs = [
-        ("files", files.as_str()),
-        ("url", outcome.url.as_deref().unwrap_or("")),
-        ("version", &release.version),
-        ("tag", &release.tag),
-    ];
-    append(
-        "GITHUB_OUTPUT",
-        outputs
-            .map(|(name, value)| format!("{name}={}\n", crate::base::text::one_line(value)))
-            .concat(),
+
+    format!(
+        "### {}\n\n{table}\n{install_notes}\n",
+        markdown_text(&manifest.release.version)
     )
+}
+
+fn markdown_row(cells: &[impl AsRef<str>]) -> String {
+    let mut cells = cells.iter().map(|cell| markdown_text(cell.as_ref()));
+    format!("| {} |\n", cells.join(" | "))
+}
+
+fn markdown_text(text: &str) -> String {
+    regex!(r"[\\`*\[\]<>|&~]")
+        .replace_all(&one_line(text), r"\$0")
+        .into_owned()
+}
+
+fn outputs(outcome: &Outcome) -> Result<String> {
+    let release = &outcome.manifest.release;
+    let files: Vec<&String> = outcome
+        .manifest
+        .files
+        .iter()
+        .map(|file| &file.file)
+        .collect();
+
+    let outputs = [
+        ("files", serde_json::to_string(&files)?),
+        ("url", outcome.url.clone().unwrap_or_default()),
+        ("version", release.version.clone()),
+        ("tag", release.tag.clone()),
+    ];
+
+    let lines = outputs.map(|(name, value)| format!("{name}={}\n", one_line(&value)));
+    Ok(lines.concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_text_gives_the_runner_no_command() {
+        let log = "a::b\n  ::add-mask::x\nsee ##[error]y";
+
+        assert_eq!(defuse(log), "a::b\n  : :add-mask::x\nsee # #[error]y");
+    }
+
+    #[test]
+    fn a_cell_cannot_leave_its_table() {
+        assert_eq!(markdown_row(&["a|b\n<i>", "c"]), "| a\\|b \\<i\\> | c |\n");
+    }
 }

@@ -63,6 +63,11 @@ impl Lock {
         stored::looks_like_a_lock(bytes)
     }
 
+    /// Whether the run is `--locked`.
+    pub fn is_strict(&self) -> bool {
+        self.strict
+    }
+
     pub fn is_loaded(&self) -> bool {
         self.stored.is_some()
     }

@@ -53,8 +53,8 @@ pub fn check_tags(github: &GitHub, manifest: &Manifest) -> Result<()> {
 
 /// Every file's name will start with its package's name and version.
 pub fn check_planned_names(plan: &Plan) -> Result<()> {
-    let packages = plan.nodes.iter().filter(|node| node.packed);
-    let names = packages.map(|node| format!("{}-{}", node.name, node.wheel_version()));
+    let packages = plan.packed().map(|unit| &unit.spec);
+    let names = packages.map(|spec| format!("{}-{}", spec.name, spec.wheel_version()));
 
     Problem::all(names.filter_map(|name| check_name(&name).err()))
 }
@@ -66,10 +66,9 @@ pub fn check_planned_room(github: &GitHub, plan: &Plan) -> Result<()> {
     for label in layout::labels(&manifest) {
         let tag = labelled_tag(label, &plan.release.tag);
         let planned = plan
-            .nodes
-            .iter()
-            .filter(|node| node.packed && node.target.label.as_deref() == label)
-            .map(|node| node.formats.len())
+            .packed()
+            .filter(|unit| unit.spec.target.label.as_deref() == label)
+            .map(|unit| unit.spec.formats.len())
             .sum();
 
         let present = count_assets_of_other_versions(github, &tag, &plan.release)?;

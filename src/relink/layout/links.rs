@@ -1,189 +1,265 @@
-//! A wheel cannot hold links. A library is stored once, under its soname, and its other names become linker
-//! scripts. Other names of an ELF program become scripts that run it. Any other link becomes a copy.
+//! A wheel cannot hold links.
+//!
+//! A library is stored once, under its soname, and its other names become linker scripts. Other
+//! names of an ELF program become scripts that run it. Any other link becomes a copy.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::hash_map::Entry::{Occupied, Vacant};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{in_wheel, wheel_root};
+use itertools::Itertools;
+
+use super::{stand_in, wheel};
 use crate::base::error::Result;
 use crate::base::tree::path::{self, Pattern};
 use crate::base::tree::{File, SITE, Tree};
 use crate::format::binary::{self, Kind};
 use crate::format::extras::Extras;
 use crate::model::platform::Os;
-use crate::plan::Node;
+use crate::plan::{StagedUnit, UnitId};
 
-/// Each file that links lead to, and all the names that they give it. A link to a folder names all that is in it.
-fn aliases(own: &Tree, all: &Tree) -> Result<BTreeMap<String, Vec<String>>> {
-    let mut found: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    own.each_alias(all, |alias, real| {
-        found.entry(real.into()).or_default().push(alias.into());
-        Ok(())
-    })?;
-    Ok(found)
+/// A staged tree without links, and the record of what they were.
+pub struct Flattened {
+    pub files: Tree,
+    pub extras: Extras,
 }
 
-/// The tree with a copy for every link.
-pub fn copied(tree: &Tree) -> Result<Tree> {
-    let mut flat: Tree = tree
-        .iter()
-        .filter(|(_, entry)| entry.file().is_some())
-        .map(|(name, entry)| (name.clone(), entry.clone()))
-        .collect();
-    for (real, names) in aliases(tree, tree)? {
-        flat.extend(names.into_iter().map(|name| (name, tree[&real].clone())));
+/// Each file that links lead to, and all the names that they give it.
+type Aliases = BTreeMap<String, Vec<String>>;
+
+/// What the other names of a file can be replaced with.
+#[derive(Clone, Copy, PartialEq)]
+enum Replacement {
+    LinkerScript,
+    ForwardingScript,
+    Copy,
+}
+
+/// `root` is the wheel's folder for the prefix.
+pub fn flatten(staged: StagedUnit, root: &str, siblings: &[StagedUnit]) -> Result<Flattened> {
+    let tree = &staged.package.tree;
+    let mut flattened = Flattened {
+        files: tree.clone(),
+        extras: Extras::default(),
+    };
+    if tree.links().next().is_none() {
+        return Ok(flattened);
     }
-    Ok(flat)
+
+    flattened.files.retain(|_, entry| entry.file().is_some());
+    flattened.extras.links = tree
+        .links()
+        .filter(|(name, _)| is_in_prefix(name))
+        .map(|(name, target)| (name.into(), target.into()))
+        .collect();
+
+    let with_siblings = join_if_links_leave(tree, siblings);
+    let reachable = with_siblings.as_ref().unwrap_or(tree);
+
+    let mut flattener = Flattener {
+        own: Storage::new(tree, root.into()),
+        siblings,
+        sibling_storage: HashMap::new(),
+        keep_real: &staged.unit.spec.linking.keep_real,
+        needed: binary::all(tree)
+            .flat_map(|(_, binary)| binary.needed.iter().map(String::as_str))
+            .collect(),
+        flattened,
+    };
+    for (real, names) in aliases(tree, reachable)? {
+        if let Some(file) = reachable.file(&real) {
+            flattener.replace_links(&real, file, &names)?;
+        }
+    }
+
+    Ok(flattener.flattened)
 }
 
-/// The name that holds a library: its soname, in the folder with the most binaries, which likely search there.
-fn home<'a>(
-    real: &'a str,
-    names: &'a [String],
-    file: &File,
-    crowd: &BTreeMap<&str, usize>,
-) -> &'a str {
-    let soname = binary::of(real, file).and_then(|binary| binary.name.as_deref());
-    let named = names
-        .iter()
-        .map(String::as_str)
-        .chain([real])
-        .filter(|name| Some(path::name(name)) == soname);
-    named
-        .max_by_key(|name| {
-            (
-                crowd.get(path::parent(name)),
-                path::parent(name) == path::parent(real),
-            )
-        })
-        .unwrap_or(real)
+struct Flattener<'a> {
+    own: Storage<'a>,
+    siblings: &'a [StagedUnit<'a>],
+    /// For the siblings that a link has led into so far.
+    sibling_storage: HashMap<UnitId, (Storage<'a>, Aliases)>,
+    keep_real: &'a [Pattern],
+    /// The names by which the package's binaries ask the loader for libraries.
+    needed: HashSet<&'a str>,
+    flattened: Flattened,
 }
 
-fn crowd(tree: &Tree) -> BTreeMap<&str, usize> {
-    let mut crowd = BTreeMap::new();
-    binary::all(tree).for_each(|(name, _)| *crowd.entry(path::parent(name)).or_default() += 1);
-    crowd
-}
+impl Flattener<'_> {
+    /// Gives a file each of the `names` that links gave it.
+    fn replace_links(&mut self, real: &str, file: &File, names: &[String]) -> Result<()> {
+        let replacement = replacement_for(real, file);
 
-fn script(from: &str, to: &str) -> File {
-    let way = path::relative(path::parent(from), to);
-    File::of_bytes(if regex!(r"^[\w./+-]+$").is_match(&way) {
-        format!("INPUT({way})\n")
-    } else {
-        format!("INPUT(\"{way}\")\n")
-    })
-}
+        if let Some(stored_at) = self.place_in_sibling(real, file)? {
+            for name in names {
+                self.add_alias(name, file, replacement, &stored_at);
+            }
+            return Ok(());
+        }
 
-/// Like a link, it gives the program the name that it was called by, and leaves `$ORIGIN` where it is.
-fn forwarder(from: &str, to: &str) -> File {
-    let way = crate::base::text::shell_word(&path::relative(path::parent(from), to));
-    File {
-        executable: true,
-        ..File::of_bytes(format!(
-            "#!/usr/bin/env bash\nexec -a \"$0\" \"$(dirname \"$0\")\"/{way} \"$@\"\n"
+        let stored_as = match replacement {
+            Replacement::LinkerScript => self.own.name_for_library(real, file, names),
+            _ => real,
+        };
+        self.flattened.files.put(stored_as, file.clone());
+        if stored_as != real {
+            let renamed = &mut self.flattened.extras.renamed;
+            renamed.insert(stored_as.into(), real.into());
+        }
+
+        let stored_at = self.own.place(stored_as);
+        let all_names = names.iter().map(String::as_str).chain([real]);
+        for name in all_names.filter(|name| *name != stored_as) {
+            self.add_alias(name, file, replacement, &stored_at);
+        }
+
+        Ok(())
+    }
+
+    /// `stored_at` is where the file itself is, from `site-packages`.
+    fn add_alias(&mut self, name: &str, file: &File, replacement: Replacement, stored_at: &str) {
+        let file_name = path::name(name);
+        let is_kept_real = self
+            .keep_real
+            .iter()
+            .any(|pattern| pattern.matches(name) || pattern.matches(file_name));
+        // The loader cannot read a linker script.
+        let is_loaded = self.needed.contains(file_name) && file_name != path::name(stored_at);
+
+        let here = self.own.place(name);
+        let stand_in = match replacement {
+            _ if is_kept_real => file.clone(),
+            Replacement::LinkerScript if !is_loaded => stand_in::linker_script(&here, stored_at),
+            Replacement::ForwardingScript => stand_in::forwarding_script(&here, stored_at),
+            _ => file.clone(),
+        };
+
+        self.flattened.files.put(name, stand_in);
+        if is_in_prefix(name) {
+            self.flattened.extras.stand_ins.insert(name.into());
+        }
+    }
+
+    /// Where a sibling's wheel stores a file. `None` for a file of our own.
+    fn place_in_sibling(&mut self, real: &str, file: &File) -> Result<Option<String>> {
+        if self.own.tree.contains_key(real) {
+            return Ok(None);
+        }
+        let holds_it = |sibling: &&StagedUnit| sibling.package.tree.contains_key(real);
+        let Some(sibling) = self.siblings.iter().find(holds_it) else {
+            return Ok(None);
+        };
+
+        let (storage, aliases) = match self.sibling_storage.entry(sibling.unit.id) {
+            Occupied(known) => known.into_mut(),
+            Vacant(unknown) => {
+                let tree = &sibling.package.tree;
+                let root = wheel::root_folder(&sibling.unit.spec.import_name, tree);
+                let storage = Storage::new(tree, root.unwrap_or_default());
+                unknown.insert((storage, aliases(tree, tree)?))
+            }
+        };
+
+        let names = aliases.get(real).map(Vec::as_slice).unwrap_or_default();
+        Ok(Some(
+            storage.place(storage.name_for_library(real, file, names)),
         ))
     }
 }
 
-pub fn flatten(
-    node: &Node,
-    root: &str,
-    tree: &Tree,
-    siblings: &[(&Node, &Tree)],
-) -> Result<(Tree, Extras)> {
-    let (mut flat, mut extras) = (tree.clone(), Extras::default());
-    if tree.links().next().is_none() {
-        return Ok((flat, extras));
-    }
-    flat.retain(|_, entry| entry.file().is_some());
-    let leaves = tree
-        .links()
-        .any(|(name, _)| tree.follow(name).is_none_or(|real| !tree.has(&real)));
-    let joined: Option<Tree> = leaves.then(|| {
-        siblings
-            .iter()
-            .flat_map(|sibling| sibling.1.0.clone())
-            .chain(tree.0.clone())
-            .collect()
-    });
-    let (all, own_crowd, keep_real) = (
-        joined.as_ref().unwrap_or(tree),
-        crowd(tree),
-        Pattern::all(&node.keys.keep_real)?,
-    );
-    let needed: BTreeSet<&str> = binary::all(tree)
-        .flat_map(|(_, binary)| &binary.needed)
-        .map(String::as_str)
-        .collect();
-    for (real, names) in aliases(tree, all)? {
-        let Some(file) = all.file(&real) else {
-            continue;
-        };
-        let library = binary::of(&real, file).filter(|binary| {
-            binary
-                .platforms
-                .iter()
-                .all(|platform| platform.os == Os::Linux)
-        });
-        // Without a soname, whoever links through a script would record the wrong name.
-        let is_linkable = library.is_some_and(|binary| {
-            binary.kind == Kind::StaticLibrary
-                || (binary.is_elf_library() && binary.name.is_some() && !binary.python_module)
-        });
-        let (home, stored_at) = match siblings
-            .iter()
-            .find(|sibling| !tree.contains_key(&real) && sibling.1.contains_key(&real))
-        {
-            Some((other, theirs)) => {
-                let their_names = aliases(theirs, theirs)?.remove(&real).unwrap_or_default();
-                (
-                    None,
-                    in_wheel(
-                        &wheel_root(other, theirs).unwrap_or_default(),
-                        home(&real, &their_names, file, &crowd(theirs)),
-                    ),
-                )
-            }
-            None => {
-                let home = if is_linkable {
-                    home(&real, &names, file, &own_crowd)
-                } else {
-                    &real
-                };
-                (Some(home), in_wheel(root, home))
-            }
-        };
-        for name in names.iter().chain(home.map(|_| &real)) {
-            let is_loaded =
-                needed.contains(path::name(name)) && path::name(name) != path::name(&stored_at);
-            let is_kept = keep_real
-                .iter()
-                .any(|pattern| pattern.matches(name) || pattern.matches(path::name(name)));
-            let is_real = !is_linkable || is_loaded || is_kept || home == Some(name);
-            let is_forwarded = library.is_some_and(|binary| binary.kind == Kind::Program)
-                && !is_kept
-                && home != Some(name);
-            let stand_in = if is_forwarded { forwarder } else { script };
-            flat.put(
-                name,
-                if is_real && !is_forwarded {
-                    file.clone()
-                } else {
-                    stand_in(&in_wheel(root, name), &stored_at)
-                },
-            );
-            if home != Some(name) && path::below(name, SITE).is_none() {
-                extras.stand_ins.insert(name.clone());
-            }
+/// How one package's wheel stores its files.
+struct Storage<'a> {
+    tree: &'a Tree,
+    root: String,
+    binaries_by_folder: HashMap<&'a str, usize>,
+}
+
+impl<'a> Storage<'a> {
+    fn new(tree: &'a Tree, root: String) -> Self {
+        let folders = binary::all(tree).map(|(name, _)| path::parent(name));
+
+        Self {
+            tree,
+            root,
+            binaries_by_folder: folders.counts(),
         }
-        extras.renamed.extend(
-            home.filter(|home| *home != real)
-                .map(|home| (home.to_string(), real.clone())),
-        );
     }
-    extras.links = tree
-        .links()
-        .filter(|(name, _)| path::below(name, SITE).is_none())
-        .map(|(name, target)| (name.into(), target.into()))
-        .collect();
-    Ok((flat, extras))
+
+    fn place(&self, name: &str) -> String {
+        wheel::place(&self.root, name)
+    }
+
+    /// Its soname, in the folder with the most binaries, since those are likely to search there.
+    fn name_for_library<'n>(&self, real: &'n str, file: &File, names: &'n [String]) -> &'n str {
+        let soname = binary::of(real, file).and_then(|binary| binary.name.as_deref());
+        let preference = |name: &&str| {
+            let folder = path::parent(name);
+            (
+                self.binaries_by_folder.get(folder),
+                folder == path::parent(real),
+            )
+        };
+
+        let all_names = names.iter().map(String::as_str).chain([real]);
+        all_names
+            .filter(|name| Some(path::name(name)) == soname)
+            .max_by_key(preference)
+            .unwrap_or(real)
+    }
+}
+
+fn replacement_for(name: &str, file: &File) -> Replacement {
+    let Some(binary) = binary::of(name, file) else {
+        return Replacement::Copy;
+    };
+    if binary
+        .platforms
+        .iter()
+        .any(|platform| platform.os != Os::Linux)
+    {
+        return Replacement::Copy;
+    }
+
+    // Without a soname, whoever links through a script would record the wrong name.
+    let is_linkable = binary.is_elf_library() && binary.name.is_some() && !binary.python_module;
+
+    match binary.kind {
+        Kind::Program => Replacement::ForwardingScript,
+        Kind::StaticLibrary => Replacement::LinkerScript,
+        Kind::Library if is_linkable => Replacement::LinkerScript,
+        _ => Replacement::Copy,
+    }
+}
+
+/// The names that the links of `tree` give to the files of `reachable`.
+/// A link to a folder names all that is in it.
+fn aliases(tree: &Tree, reachable: &Tree) -> Result<Aliases> {
+    let mut aliases = Aliases::new();
+
+    tree.each_alias(reachable, |alias, real| {
+        aliases.entry(real.into()).or_default().push(alias.into());
+        Ok(())
+    })?;
+
+    Ok(aliases)
+}
+
+/// The tree over those of its siblings, if a link leads out of it.
+fn join_if_links_leave(tree: &Tree, siblings: &[StagedUnit]) -> Option<Tree> {
+    let stays_inside = |link: &str| tree.follow(link).is_some_and(|real| tree.has(&real));
+    if tree.links().all(|(link, _)| stays_inside(link)) {
+        return None;
+    }
+
+    let trees = siblings.iter().map(|sibling| &sibling.package.tree);
+    Some(
+        trees
+            .chain([tree])
+            .flat_map(|tree| tree.0.clone())
+            .collect(),
+    )
+}
+
+fn is_in_prefix(name: &str) -> bool {
+    path::below(name, SITE).is_none()
 }

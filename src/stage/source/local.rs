@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use crate::base::context::Context;
-use crate::base::disk;
 use crate::base::error::{Problem, Result};
 use crate::base::list::some_of;
 use crate::base::owned::{self, Content, RECORD_NAME};
 use crate::base::tree::Tree;
 use crate::base::tree::path::Pattern;
+use crate::base::{cache, disk};
 use crate::format::output_folder;
 use crate::model::format::Format;
+use crate::model::lock::Lock;
 use crate::model::manifest::{FILE_NAME, SUMS_NAME};
+use crate::recipe::Recipe;
 
 /// What version control, the Finder, Python and we ourselves leave in a folder.
 const LITTER: [&str; 6] = [
@@ -32,6 +34,18 @@ pub struct Avoided {
 }
 
 impl Avoided {
+    pub fn of_run(cx: &Context, recipe: &Recipe, out: &Path) -> Self {
+        Self {
+            out: out.into(),
+            others: vec![
+                recipe.file.clone(),
+                Lock::beside(&recipe.file),
+                cache::default_root(),
+                cx.cache.root.clone(),
+            ],
+        }
+    }
+
     fn is_other(&self, path: &Path) -> bool {
         self.others.iter().any(|other| other == path)
     }

@@ -1,14 +1,13 @@
 //! A release's install commands for each of its targets, as values and as release notes.
 
 use itertools::Itertools;
-use serde::Serialize;
 
 use super::offer::{Home, Offer};
 use super::{conda, pip};
 use crate::base::error::Result;
 use crate::model::manifest::Manifest;
 
-#[derive(Serialize)]
+#[derive(serde::Serialize)]
 pub struct Install {
     pub targets: Vec<String>,
     pub pip: Option<String>,

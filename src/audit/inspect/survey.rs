@@ -1,0 +1,179 @@
+//! The facts of what is inspected, whatever the target.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::open::Inspected;
+use super::sizes::{self, Sizes};
+use super::verdict::Verdict;
+use crate::audit::release::Strictness;
+use crate::audit::tag::{self, Floor};
+use crate::audit::{gpu, paths};
+use crate::base::disk;
+use crate::base::error::Result;
+use crate::base::list::distinct;
+use crate::base::tree::{File, Tree};
+use crate::format::binary::loader::LibraryProviders;
+use crate::format::binary::{self, Binary, Kind};
+use crate::model::platform::Platform;
+use crate::model::tag::Abi;
+use crate::model::target::Target;
+use crate::relink::needs::{Needed, Needs, Supplier};
+
+pub struct Inspection {
+    pub path: String,
+    pub file_count: usize,
+    pub size: u64,
+    pub platforms: Vec<Platform>,
+    /// The Python and ABI parts of the tag that it earns.
+    pub python_tag: String,
+    pub floor: Floor,
+    pub needs: Vec<Needed>,
+    pub gpu: Option<gpu::Summary>,
+    pub size_by_kind: Sizes,
+    pub largest_files: Sizes,
+    pub binaries: Vec<InspectedBinary>,
+    pub verdicts: Vec<Verdict>,
+}
+
+pub struct InspectedBinary {
+    pub path: String,
+    pub kind: Kind,
+    pub platforms: Vec<Platform>,
+    pub soname: Option<String>,
+    pub needed: Vec<String>,
+    pub rpath: Vec<String>,
+    /// Folders of the build machine that its text holds.
+    pub build_paths: BTreeSet<String>,
+    pub gpu: Option<gpu::Summary>,
+}
+
+impl Inspection {
+    /// It has a verdict for each of the `targets`.
+    pub fn of(path: &Path, targets: &[Target], strictness: Strictness) -> Result<Self> {
+        let inspected = Inspected::open(path)?;
+        let tree = &inspected.package.tree;
+
+        let needs = needs_of(&inspected);
+        let platforms =
+            distinct(binary::all(tree).flat_map(|(_, binary)| binary.platforms.clone()));
+        let verdicts = targets
+            .iter()
+            .map(|target| Verdict::of(&inspected, &needs, target, strictness))
+            .collect();
+
+        Ok(Self {
+            path: disk::text(path),
+            file_count: tree.len(),
+            size: tree.size(),
+            python_tag: python_tag(tree),
+            floor: floor_on_commonest(&platforms, tree, &needs),
+            platforms,
+            needs,
+            gpu: gpu::summary_of_tree(tree),
+            size_by_kind: sizes::by_kind(tree),
+            largest_files: sizes::largest_files(tree, 5),
+            binaries: describe_binaries(tree)?,
+            verdicts,
+        })
+    }
+
+    pub fn runs_on_all_targets(&self) -> bool {
+        self.verdicts.iter().all(|verdict| verdict.runs)
+    }
+
+    /// The entries of all the binaries' RPATHs.
+    pub fn rpath_entries(&self) -> BTreeSet<&String> {
+        self.binaries
+            .iter()
+            .flat_map(|binary| &binary.rpath)
+            .collect()
+    }
+
+    pub fn build_paths(&self) -> BTreeSet<&String> {
+        self.binaries
+            .iter()
+            .flat_map(|binary| &binary.build_paths)
+            .collect()
+    }
+}
+
+/// One of our packages records who supplies the libraries that it does not hold.
+fn needs_of(inspected: &Inspected) -> Vec<Needed> {
+    let providers = LibraryProviders::new([&inspected.package]);
+    let mut needs = Needs::resolve(&providers, &[]).libraries;
+
+    for needed in needs
+        .iter_mut()
+        .filter(|needed| needed.supplier == Supplier::Nothing)
+    {
+        needed.supplier = match inspected.extras.supplied.get(&needed.library) {
+            Some(Some(package)) => Supplier::Dependency {
+                package: package.clone(),
+                path: String::new(),
+            },
+            Some(None) => Supplier::External,
+            None => Supplier::Nothing,
+        };
+    }
+
+    needs
+}
+
+fn python_tag(tree: &Tree) -> String {
+    for (name, _) in binary::all(tree) {
+        if let Some(abi) = Abi::of_module(name) {
+            return abi.to_string();
+        }
+        // The name does not say from which Python on.
+        if name.ends_with(".abi3.so") {
+            return "cp3-abi3".into();
+        }
+    }
+
+    Abi::None.to_string()
+}
+
+fn floor_on_commonest(platforms: &[Platform], tree: &Tree, needs: &[Needed]) -> Floor {
+    let binary_count = |platform: &&Platform| {
+        let binaries = binary::all(tree);
+        binaries
+            .filter(|(_, binary)| binary.platforms.contains(platform))
+            .count()
+    };
+
+    match platforms.iter().max_by_key(binary_count) {
+        Some(&platform) => tag::floor(tree, platform, needs),
+        None => Floor {
+            tag: "any".into(),
+            ..Floor::default()
+        },
+    }
+}
+
+fn describe_binaries(tree: &Tree) -> Result<Vec<InspectedBinary>> {
+    let binaries: Vec<_> = tree
+        .files()
+        .filter_map(|(name, file)| Some((name, file, binary::of(name, file)?)))
+        .collect();
+
+    binaries
+        .into_par_iter()
+        .map(|(name, file, binary)| describe(name, file, binary))
+        .collect()
+}
+
+fn describe(name: &str, file: &File, binary: &Binary) -> Result<InspectedBinary> {
+    Ok(InspectedBinary {
+        path: name.into(),
+        kind: binary.kind,
+        platforms: binary.platforms.clone(),
+        soname: binary.name.clone(),
+        needed: binary.needed.clone(),
+        rpath: binary.search.clone(),
+        build_paths: paths::embedded(&file.blob, binary, &[])?,
+        gpu: gpu::summary(&[binary]),
+    })
+}

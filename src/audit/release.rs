@@ -1,0 +1,134 @@
+//! The audit of a whole release. It gathers all that is wrong, and then decides once.
+
+use std::collections::HashSet;
+
+use super::linked::{self, AuditedPackage};
+use super::{checks, leaks, names, rules};
+use crate::base::context::Context;
+use crate::base::error::{Problem, Result};
+use crate::base::list::distinct;
+use crate::base::report::{Findings, Report};
+use crate::plan::{StagedPlan, StagedUnit, UnitId};
+use crate::relink::{LinkOutcome, Linking};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    /// Warnings are shown, and the release goes on.
+    Lenient,
+    /// `--strict`: a warning is an error.
+    Strict,
+}
+
+pub struct Audit<'a> {
+    plan: &'a StagedPlan<'a>,
+    report: &'a dyn Report,
+    findings: Findings,
+    /// The units in whose staged files an error was found.
+    unfit: HashSet<UnitId>,
+}
+
+impl<'a> Audit<'a> {
+    /// Starts with the files as they are staged.
+    pub fn of_staged(cx: &'a Context, plan: &'a StagedPlan) -> Result<Self> {
+        let mut audit = Self {
+            plan,
+            report: cx.report,
+            findings: Findings {
+                errors: Vec::new(),
+                warnings: plan.warnings.clone(),
+            },
+            unfit: HashSet::new(),
+        };
+
+        for staged in plan.all() {
+            audit.warn_of_idle_test_skips(staged);
+            if let Some(leak) = leaks::check(cx, staged)? {
+                audit.findings.warnings.push(leak.within(staged.unit));
+            }
+        }
+        for staged in plan.packed() {
+            audit.check_staged(staged);
+        }
+
+        Ok(audit)
+    }
+
+    /// How far it is worth linking a unit.
+    pub fn linking_for(&self, unit: UnitId) -> Linking {
+        if self.unfit.contains(&unit) {
+            Linking::ArrangeOnly
+        } else {
+            Linking::Full
+        }
+    }
+
+    /// Goes on with the packages as they are linked, and fails with every error that was found.
+    pub fn finish(
+        mut self,
+        outcomes: Vec<LinkOutcome<'a>>,
+        strictness: Strictness,
+    ) -> Result<Vec<AuditedPackage<'a>>> {
+        let mut audited = Vec::new();
+
+        for LinkOutcome { unit, result } in outcomes {
+            let linking = self.linking_for(unit.id);
+            let mut findings = Findings::default();
+
+            match result.and_then(|linked| linked::audit(self.plan, linked, linking, &mut findings))
+            {
+                Ok(package) => audited.push(package),
+                Err(problem) => findings.errors.push(problem),
+            }
+            self.findings.absorb(findings, &unit.to_string());
+        }
+
+        self.decide(strictness)?;
+        Ok(audited)
+    }
+
+    fn check_staged(&mut self, staged: StagedUnit) {
+        let StagedUnit { unit, package } = staged;
+        let siblings = self.plan.installed_with(unit.id);
+        let sibling_trees: Vec<_> = siblings.map(|sibling| &sibling.package.tree).collect();
+
+        let mut findings = rules::check(&package.tree, &unit.spec.target);
+        findings
+            .errors
+            .extend(names::check_links(&package.tree, &sibling_trees));
+
+        if !findings.errors.is_empty() {
+            self.unfit.insert(unit.id);
+        }
+        self.findings.absorb(findings, &unit.to_string());
+    }
+
+    /// Such a pattern leaves the package as it is, so `--strict` lets it pass.
+    fn warn_of_idle_test_skips(&self, staged: StagedUnit) {
+        let spec = &staged.unit.spec;
+
+        for pattern in checks::idle_patterns(&spec.tests.skip, &staged.package.tree) {
+            let warning = problem!("`{pattern}` of `test-skip` matches no file of {spec}")
+                .help("give a file's path or name, or a module's name")
+                .near(spec.place_of("test-skip"));
+            self.report.warn(&warning);
+        }
+    }
+
+    fn decide(self, strictness: Strictness) -> Result<()> {
+        let Findings {
+            mut errors,
+            warnings,
+        } = self.findings;
+
+        for warning in distinct(warnings) {
+            match strictness {
+                Strictness::Lenient => self.report.warn(&warning),
+                Strictness::Strict => {
+                    errors.push(warning.detail("this is an error because of --strict"))
+                }
+            }
+        }
+
+        Problem::all(errors)
+    }
+}

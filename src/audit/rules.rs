@@ -1,0 +1,37 @@
+//! The rules that hold in every layout. `cut` and `inspect` both run them.
+
+use super::subject::Subject;
+use super::{architecture, gpu, macos, names, symbol_versions, unknown_versions, windows};
+use crate::base::report::Findings;
+use crate::base::tree::Tree;
+use crate::format::binary;
+use crate::model::target::Target;
+
+type Rule = fn(&Subject, &mut Findings);
+
+/// In the order in which their findings are shown.
+const RULES: [Rule; 7] = [
+    names::check_subject,
+    architecture::check,
+    symbol_versions::check,
+    macos::check,
+    windows::check,
+    unknown_versions::check,
+    gpu::check_subject,
+];
+
+pub fn check(tree: &Tree, target: &Target) -> Findings {
+    // This reads every binary, on all threads.
+    let damaged = binary::check(tree);
+    let mut findings = Findings {
+        errors: damaged,
+        warnings: Vec::new(),
+    };
+
+    let subject = Subject::new(tree, target);
+    for rule in RULES {
+        rule(&subject, &mut findings);
+    }
+
+    findings
+}

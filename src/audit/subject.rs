@@ -1,0 +1,45 @@
+//! What a rule of the audit looks at.
+
+use crate::base::error::Problem;
+use crate::base::list::some_of;
+use crate::base::tree::Tree;
+use crate::format::binary::{self, Binary};
+use crate::model::platform::Os;
+use crate::model::target::Target;
+
+/// Files, and the target that they are meant for.
+pub struct Subject<'a> {
+    pub tree: &'a Tree,
+    pub target: &'a Target,
+    /// The binaries that are for the target's platform.
+    pub binaries: Vec<(&'a str, &'a Binary)>,
+    /// Those that are for another.
+    pub strays: Vec<(&'a str, &'a Binary)>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(tree: &'a Tree, target: &'a Target) -> Self {
+        let (binaries, strays) = binary::all(tree).partition(|(_, binary)| is_for(binary, target));
+
+        Self {
+            tree,
+            target,
+            binaries,
+            strays,
+        }
+    }
+}
+
+fn is_for(binary: &Binary, target: &Target) -> bool {
+    match target.platform {
+        // Only a fat file may hold other architectures besides.
+        Some(platform) if platform.os == Os::Macos => binary.platforms.contains(&platform),
+        Some(platform) => binary.platforms == [platform],
+        None => false,
+    }
+}
+
+/// How each rule starts its error.
+pub fn cannot_run(names: &[&str], target: &Target) -> Problem {
+    problem!("{} cannot run on {}", some_of(names, 20), target.name)
+}

@@ -1,0 +1,134 @@
+//! No binary needs a newer glibc or libstdc++ than the target has.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::subject::{Subject, cannot_run};
+use crate::base::error::Problem;
+use crate::base::report::Findings;
+use crate::base::tree::path;
+use crate::format::binary::{self, Need};
+use crate::model::manylinux;
+use crate::model::target::Target;
+use crate::model::version::Dotted;
+
+/// The newest symbol version of one family that the target has.
+struct Ceiling {
+    family: &'static str,
+    library: &'static str,
+    version: Dotted,
+}
+
+pub fn check(subject: &Subject, findings: &mut Findings) {
+    let ceilings = ceilings_of(subject.target);
+    if ceilings.is_empty() {
+        return;
+    }
+
+    // A library that the package brings along need not be on the target.
+    let held: HashSet<&str> = binary::libraries(subject.tree)
+        .map(|(name, _)| path::name(name))
+        .collect();
+
+    for (name, binary) in &subject.binaries {
+        let needs = binary.needs.iter();
+        let of_system: Vec<&Need> = needs
+            .filter(|need| !held.contains(&*need.library))
+            .collect();
+
+        let exceeded = ceilings
+            .iter()
+            .filter_map(|ceiling| Some((ceiling, newest_above(ceiling, &of_system)?)));
+
+        // One error for each library says enough.
+        for (ceiling, need) in exceeded.unique_by(|(ceiling, _)| ceiling.library) {
+            findings
+                .errors
+                .push(too_new(name, need, ceiling, subject.target));
+        }
+    }
+}
+
+fn ceilings_of(target: &Target) -> Vec<Ceiling> {
+    let ceiling = |family, library, version: Option<Dotted>| {
+        Some(Ceiling {
+            family,
+            library,
+            version: version?,
+        })
+    };
+    let cxxabi = target.glibcxx.as_ref().and_then(manylinux::cxxabi_beside);
+
+    let ceilings = [
+        ceiling("GLIBC", "glibc", target.glibc.clone()),
+        ceiling("GLIBCXX", "libstdc++", target.glibcxx.clone()),
+        ceiling("CXXABI", "libstdc++", cxxabi),
+    ];
+    ceilings.into_iter().flatten().collect()
+}
+
+fn newest_above<'a>(ceiling: &Ceiling, needs: &[&'a Need]) -> Option<&'a Need> {
+    let mut newest = None;
+    let mut newest_version = ceiling.version.clone();
+
+    for &need in needs {
+        if let Some((family, version)) = manylinux::split(&need.version)
+            && family == ceiling.family
+            && version > ceiling.version
+            && version >= newest_version
+        {
+            newest = Some(need);
+            newest_version = version;
+        }
+    }
+
+    newest
+}
+
+fn too_new(name: &str, need: &Need, ceiling: &Ceiling, target: &Target) -> Problem {
+    let Ceiling {
+        family,
+        library,
+        version,
+    } = ceiling;
+    let needed = match &need.symbol {
+        Some(symbol) => format!("{} for {symbol}", need.version),
+        None => need.version.clone(),
+    };
+
+    cannot_run(&[name], target)
+        .detail(format!(
+            "it needs {needed}, and the target's {library} has {family}_{version}"
+        ))
+        .help(format!(
+            "build against an older {library}, with the target's `toolchain` or in a `container`; \
+             or name a newer target"
+        ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn need(version: &str) -> Need {
+        Need {
+            library: "libc.so.6".into(),
+            version: version.into(),
+            symbol: None,
+        }
+    }
+
+    #[test]
+    fn the_newest_version_past_the_ceiling_is_named() {
+        let needs = ["GLIBC_2.34", "GLIBC_2.38", "GLIBC_2.31", "GLIBCXX_3.4.30"].map(need);
+        let needs: Vec<&Need> = needs.iter().collect();
+        let newest_on = |target| {
+            let glibc = &ceilings_of(&Target::builtin(target).unwrap())[0];
+            newest_above(glibc, &needs).map(|need| need.version.as_str())
+        };
+
+        assert_eq!(newest_on("jetpack5"), Some("GLIBC_2.38"));
+        assert_eq!(newest_on("jetpack7"), None);
+    }
+}

@@ -1,0 +1,123 @@
+//! Gathers what the command line, the environment and this machine say into the commands' options.
+
+use super::args::{Command, Publishing, Selection, Shared};
+use super::repeats;
+use super::ui::{Output, Ui};
+use crate::audit::Strictness;
+use crate::base::error::Result;
+use crate::base::timestamp::Timestamp;
+use crate::commands::options::Options;
+use crate::model::target::Target;
+use crate::plan::Choices;
+use crate::publish::checks::Allowances;
+
+impl Shared {
+    pub fn output(&self) -> Output {
+        if self.json {
+            Output::Json
+        } else {
+            Output::Text
+        }
+    }
+}
+
+pub fn gather<'a>(command: &Command, shared: Shared, ui: &'a Ui) -> Result<Options<'a>> {
+    let selection = selection_of(command);
+    let publishing = publishing_of(command);
+    let threads = start_threads(shared.jobs);
+
+    let choices = Choices {
+        targets: shared.target,
+        formats: shared.format,
+        packages: selection.package,
+        revs: repeats::one_rev_for_each(&selection.rev)?,
+        repository: shared.repo,
+        nightly: shared.nightly,
+        host: this_machine(),
+        source_date: source_date()?,
+    };
+
+    Ok(Options {
+        report: ui,
+        recipe: shared.recipe,
+        out: shared.out,
+        choices,
+        threads,
+        no_cache: shared.no_cache,
+        locked: selection.locked,
+        strictness: if shared.strict {
+            Strictness::Strict
+        } else {
+            Strictness::Lenient
+        },
+        dry_run: shared.dry_run,
+        overwrite: shared.overwrite,
+        allow: Allowances {
+            partial: publishing.partial,
+            dirty: publishing.allow_dirty,
+        },
+        site: publishing.site,
+    })
+}
+
+fn selection_of(command: &Command) -> Selection {
+    match command {
+        Command::Plan { selection, .. }
+        | Command::Build { selection, .. }
+        | Command::Cut { selection, .. } => selection.clone(),
+        Command::Lock { package } => Selection {
+            package: package.clone(),
+            ..Selection::default()
+        },
+        _ => Selection::default(),
+    }
+}
+
+fn publishing_of(command: &Command) -> Publishing {
+    let with_site = |site| Publishing {
+        site,
+        ..Publishing::default()
+    };
+
+    match command {
+        Command::Cut { publishing, .. } | Command::Publish { publishing, .. } => publishing.clone(),
+        Command::Prune { site, .. } => with_site(site.clone()),
+        Command::Site { dir } => with_site(Some(dir.clone())),
+        _ => Publishing::default(),
+    }
+}
+
+/// Sizes the pool of threads, and returns its size.
+fn start_threads(jobs: Option<u16>) -> usize {
+    let threads = match jobs {
+        Some(jobs) => usize::from(jobs),
+        None => std::thread::available_parallelism().map_or(1, usize::from),
+    };
+
+    // This fails only where a pool is there already, and that one will do.
+    let _ = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build_global();
+
+    threads
+}
+
+/// Only a Jetson has these files.
+fn this_machine() -> Target {
+    let read =
+        |path| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
+
+    Target::detect(
+        &read("/etc/nv_tegra_release"),
+        &read("/proc/device-tree/compatible"),
+    )
+}
+
+fn source_date() -> Result<Option<Timestamp>> {
+    match std::env::var_os("SOURCE_DATE_EPOCH") {
+        Some(value) if !value.is_empty() => {
+            Timestamp::from_source_date_epoch(&value.to_string_lossy()).map(Some)
+        }
+        _ => Ok(None),
+    }
+}

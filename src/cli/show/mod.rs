@@ -1,0 +1,15 @@
+//! Each command's result, as text for people and as JSON for programs.
+//!
+//! Scripts rely on the JSON, so its keys are spelled out here and follow no name inside the program.
+
+mod edits;
+mod inspection;
+mod inspection_json;
+mod outcome;
+mod plan;
+mod reports;
+mod result;
+mod table;
+
+pub use outcome::{FILE_COLUMNS, file_row};
+pub use result::{Lines, Show};

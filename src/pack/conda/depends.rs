@@ -1,0 +1,195 @@
+//! What a conda package needs, and what it asks of the packages that are built against it.
+
+use serde_json::{Value, json};
+
+use super::files::Modules;
+use crate::audit::tag::Floor;
+use crate::audit::{AuditedPackage, Platforms};
+use crate::base::error::Result;
+use crate::base::list::distinct;
+use crate::model::dependency::{CondaDependency, Pythons};
+use crate::model::platform::Os;
+use crate::model::requirement::conda_range;
+use crate::model::tag::Abi;
+use crate::model::target::Target;
+use crate::model::version::{Dotted, Version};
+use crate::pack::about::About;
+
+/// The generated Python runs from 3.6 on.
+const DEFAULT_PYTHON_RANGE: &str = ">=3.6";
+
+pub fn depends(package: &AuditedPackage, about: &About, modules: Modules) -> Result<Vec<String>> {
+    let spec = package.spec();
+    let staged = package.staged();
+
+    let python_range = match modules {
+        Modules::None => None,
+        _ => Some(
+            about
+                .requires_python
+                .as_deref()
+                .unwrap_or(DEFAULT_PYTHON_RANGE),
+        ),
+    };
+    let pythons = installable_pythons(&staged.abi, python_range).unwrap_or_else(|| spec.pythons());
+    let inherited: Vec<_> = package
+        .inherited()
+        .iter()
+        .map(CondaDependency::same_as)
+        .collect();
+
+    let mut depends = spec.conda_specs(&package.dependencies().conda, &pythons)?;
+    depends.extend(staged.exported.depends.clone());
+    depends.extend(spec.conda_specs(&inherited, &pythons)?);
+    depends.extend(on_python(&staged.abi, python_range));
+    if let Platforms::From(floor) = package.platforms() {
+        depends.extend(on_system(floor, &spec.target));
+    }
+    depends.extend(on_cuda(&spec.target));
+
+    Ok(distinct(depends))
+}
+
+/// The Pythons that `on_python` lets in. `None` for a package that needs no Python.
+fn installable_pythons(abi: &Abi, range: Option<&str>) -> Option<Pythons> {
+    let range = match abi {
+        Abi::Exact(python, _) => return Some(Pythons::Exactly(python.clone())),
+        Abi::Stable(oldest) => &format!(">={oldest}"),
+        Abi::None => range?,
+    };
+
+    Some(Pythons::Within(range.parse().unwrap_or_default()))
+}
+
+/// `range` is that of the package's pure modules, if it has any.
+fn on_python(abi: &Abi, range: Option<&str>) -> Vec<String> {
+    match (abi, range) {
+        (Abi::Exact(python, flags), _) => vec![
+            format!("python >={python},<3.{}.0a0", python.minor() + 1),
+            format!("python_abi {python}.* *_cp{}{flags}", python.compact()),
+        ],
+        (Abi::Stable(oldest), _) => vec![format!("python >={oldest}")],
+        (Abi::None, Some(range)) => vec![format!("python {}", conda_range(range))],
+        (Abi::None, None) => Vec::new(),
+    }
+}
+
+/// A subdir promises no version of the system, so virtual packages say it.
+fn on_system(floor: &Floor, target: &Target) -> Option<String> {
+    if target.os() == Some(Os::Linux) {
+        // conda-forge itself starts there.
+        let oldest = Dotted::new(2, 17);
+        let glibc = floor.glibc.as_ref().unwrap_or(&oldest).max(&oldest);
+
+        return Some(format!("__glibc >={glibc},<3.0.a0"));
+    }
+
+    floor
+        .macos
+        .as_ref()
+        .map(|oldest| format!("__osx >={oldest}"))
+}
+
+fn on_cuda(target: &Target) -> Vec<String> {
+    let Some(cuda) = &target.cuda else {
+        return Vec::new();
+    };
+    let major = cuda.major();
+    let minor = cuda.minor();
+
+    // From 11 on, a newer minor of the same major runs the same code.
+    let mut depends = if major < 11 {
+        vec![
+            format!("cuda-version {major}.{minor}.*"),
+            format!("__cuda >={major}.{minor}"),
+        ]
+    } else {
+        vec![
+            format!("cuda-version >={major}.{minor},<{}.0a0", major + 1),
+            format!("__cuda >={major}"),
+        ]
+    };
+
+    if let Some(variant) = target.arm_variant() {
+        depends.push(format!("arm-variant * {variant}"));
+    }
+
+    depends
+}
+
+/// `info/run_exports.json`. By default, a package with `libraries` exports its own major version.
+pub fn run_exports(package: &AuditedPackage, libraries: &[String]) -> Result<Option<Value>> {
+    let spec = package.spec();
+
+    let weak = match package.linked().staged.unit.declared_run_exports()? {
+        Some(declared) if spec.cuda.nvcc_shim => {
+            return Ok(Some(json!({ "strong": declared.strong.depends })));
+        }
+        Some(declared) => declared.weak.depends,
+        None if libraries.is_empty() => Vec::new(),
+        None => vec![spec.conda_spec(&compatible_range(&spec.version))],
+    };
+
+    Ok((!weak.is_empty()).then(|| json!({ "weak": weak })))
+}
+
+/// From this version up to the next major one, or before 1.0 up to the next minor one.
+fn compatible_range(version: &Version) -> String {
+    let next = match *version.numbers() {
+        [0, minor, ..] => format!("0.{}", minor + 1),
+        [major, ..] => format!("{}.0", major + 1),
+        [] => "1.0".into(),
+    };
+
+    match version.pep440().epoch() {
+        0 => format!(">={},<{next}a0", version.conda()),
+        epoch => format!(">={},<{epoch}!{next}a0", version.conda()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::requirement::{admits, match_spec};
+
+    #[test]
+    fn a_run_export_takes_its_own_version_and_not_the_next_major() {
+        for (written, range, next) in [
+            ("1.4.0", ">=1.4.0,<2.0a0", "2.0rc1"),
+            ("0.3.1", ">=0.3.1,<0.4a0", "0.4"),
+            ("25.08.00", ">=25.08.00,<26.0a0", "26.02"),
+            ("1!2.0", ">=1!2.0,<1!3.0a0", "1!3"),
+            ("2!0.5rc1", ">=2!0.5rc1,<2!0.6a0", "2!0.6"),
+        ] {
+            let version: Version = written.parse().unwrap();
+            let (_, spec) = match_spec(&format!("a {range}")).unwrap();
+
+            assert_eq!(compatible_range(&version), range);
+            assert!(admits(&spec, &version.conda(), None), "{written}");
+            assert!(!admits(&spec, next, None), "{written}");
+        }
+    }
+
+    #[test]
+    fn cuda_is_pinned_to_its_minor_only_before_11() {
+        let on = |name| on_cuda(&Target::builtin(name).unwrap());
+
+        assert_eq!(
+            on("jetpack4"),
+            [
+                "cuda-version 10.2.*",
+                "__cuda >=10.2",
+                "arm-variant * tegra"
+            ]
+        );
+        assert_eq!(
+            on("jetpack7"),
+            [
+                "cuda-version >=13.0,<14.0a0",
+                "__cuda >=13",
+                "arm-variant * sbsa"
+            ]
+        );
+        assert!(on("linux-aarch64").is_empty());
+    }
+}

@@ -1,0 +1,156 @@
+//! The files that a conda package installs: the linked ones, and what pip would have added.
+
+use crate::audit::AuditedPackage;
+use crate::base::error::Result;
+use crate::base::tree::{Blob, Entry, File, SITE, Tree, path};
+use crate::model::entry_point::EntryPoint;
+use crate::model::platform::Os;
+use crate::model::staged::{PLACEHOLDER, Placeholder, Placeholders, conda_site};
+use crate::model::tag::Abi;
+use crate::pack::about::About;
+use crate::pack::dist_info::DistInfo;
+
+pub struct Files {
+    pub tree: Tree,
+    pub placeholders: Placeholders,
+    pub modules: Modules,
+}
+
+/// How a package holds Python modules.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Modules {
+    None,
+    /// In the folder of the one Python that can load them.
+    ForOnePython,
+    /// In `site-packages/`, which conda itself moves into place: `noarch: python`.
+    ForAnyPython,
+}
+
+impl Files {
+    pub fn of(package: &AuditedPackage, about: &About) -> Result<Self> {
+        let linked = package.linked();
+        let staged = package.staged();
+        let site = conda_site(package.spec().target.os(), staged.abi.python());
+
+        let modules = match staged.abi {
+            _ if !linked.installed.tree.is_folder(&site) => Modules::None,
+            Abi::Exact(..) => Modules::ForOnePython,
+            Abi::Stable(_) | Abi::None => Modules::ForAnyPython,
+        };
+        let placeholders = staged.placeholders.iter().map(|(name, placeholder)| {
+            let installed_name = linked.layout.place(name, package.spec(), &linked.installed);
+            (installed_name, placeholder.clone())
+        });
+
+        let mut files = Self {
+            tree: linked.installed.tree.clone(),
+            placeholders: placeholders.collect(),
+            modules,
+        };
+
+        let is_python_project = !staged.inherited.fields.0.is_empty();
+        if modules != Modules::None && is_python_project {
+            files.add_dist_info(package, about, &site);
+        }
+
+        if modules == Modules::ForAnyPython {
+            files.move_modules_out_of(&site)?;
+        } else {
+            files.add_launchers(package);
+        }
+
+        Ok(files)
+    }
+
+    /// With it, pip sees that the project is installed.
+    fn add_dist_info(&mut self, package: &AuditedPackage, about: &About, site: &str) {
+        let spec = package.spec();
+        let requirements: Vec<String> = package
+            .inherited()
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+
+        let dist_info = DistInfo {
+            name: &spec.name,
+            version: &spec.version.to_string(),
+            about,
+            staged: package.staged(),
+            requirements: &requirements,
+            entry_points: &package.staged().inherited.entry_points,
+        };
+        let mut metadata = dist_info.files();
+        metadata.put("INSTALLER", File::of_bytes("conda\n"));
+
+        let folder = path::join(site, &dist_info.folder());
+        self.tree.extend(metadata.into_folder(&folder).0);
+    }
+
+    fn move_modules_out_of(&mut self, site: &str) -> Result<()> {
+        let new_name = |name: &str| match path::below(name, site) {
+            Some(module) => path::join(SITE, module),
+            None => name.into(),
+        };
+
+        self.tree = self.tree.rename(new_name)?;
+        self.placeholders = std::mem::take(&mut self.placeholders)
+            .into_iter()
+            .map(|(name, placeholder)| (new_name(&name), placeholder))
+            .collect();
+
+        Ok(())
+    }
+
+    /// Conda makes commands of entry points only for `noarch: python`.
+    fn add_launchers(&mut self, package: &AuditedPackage) {
+        let entry_points = package.staged().inherited.entry_points.iter();
+
+        for point in entry_points.filter(|point| point.is_script()) {
+            let call = python_call(point);
+
+            if package.spec().target.os() == Some(Os::Windows) {
+                let script = format!("@\"%~dp0..\\python.exe\" -c \"{call}\" %*\r\n");
+                self.add_script(format!("Scripts/{}.bat", point.name), script);
+            } else {
+                let name = format!("bin/{}", point.name);
+                let script =
+                    format!("#!{PLACEHOLDER}/bin/python\nif __name__ == '__main__':\n    {call}\n");
+                self.placeholders
+                    .insert(name.clone(), Placeholder::in_text());
+                self.add_script(name, script);
+            }
+        }
+    }
+
+    /// A file of that name in the prefix stays.
+    fn add_script(&mut self, name: String, script: String) {
+        let file = File::new(Blob::of_bytes(script), true);
+        self.tree.entry(name).or_insert(Entry::File(file));
+    }
+}
+
+/// One line of Python that runs an entry point.
+fn python_call(point: &EntryPoint) -> String {
+    let without_extras = point.object.split('[').next().unwrap_or_default();
+    let (module, function) = without_extras
+        .split_once(':')
+        .unwrap_or((&point.object, "main"));
+
+    format!(
+        "import importlib, sys; sys.exit(importlib.import_module('{}').{}())",
+        module.trim(),
+        function.trim()
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_launcher_calls_the_object_without_its_extras() {
+        let point = EntryPoint::new("console_scripts", "tool", "pkg.cli : App.run [color]");
+
+        assert!(python_call(&point).ends_with("import_module('pkg.cli').App.run())"));
+    }
+}

@@ -1,0 +1,93 @@
+//! A wheel's zip file, which ends with the `RECORD` of all that came before.
+
+use std::io::Write;
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+
+use crate::base::archive::zip::ZipWriter;
+use crate::base::context::Context;
+use crate::base::error::Result;
+use crate::base::tree::{File, Tree};
+use crate::pack::reuse::{Folders, Payload, Written};
+
+/// In the order in which they are written. All paths start at `site-packages`.
+pub struct Contents<'a> {
+    pub payload: Payload<'a>,
+    pub generated: Tree,
+    pub metadata: Tree,
+    pub record_path: String,
+}
+
+impl Contents<'_> {
+    pub fn write(&self, cx: &Context, folders: &Folders, name: &str) -> Result<Written> {
+        let mut rest = self.generated.clone();
+        rest.extend(self.metadata.0.clone());
+
+        self.payload
+            .write_package(folders, name, &rest, |path| self.write_zip(cx, path, name))
+    }
+
+    fn write_zip(&self, cx: &Context, path: &Path, name: &str) -> Result<()> {
+        let progress = cx
+            .report
+            .task(&format!("packing {name}"), self.payload.tree.size());
+        let payload: Vec<(&str, &File)> = self.payload.tree.files().collect();
+        let mut zip = ZipWriter::create(path, cx.time)?;
+
+        if let Some(compressed) = self.payload.restore() {
+            zip.resume(compressed.bytes, compressed.records)?;
+        } else {
+            zip.add_files(&payload, cx.threads, &*progress)?;
+            zip.flush()?;
+            self.payload
+                .store(path, 0..zip.offset, zip.records.clone())?;
+        }
+
+        let mut rest: Vec<_> = self
+            .generated
+            .files()
+            .chain(self.metadata.files())
+            .collect();
+        let record = record(payload.iter().chain(&rest), &self.record_path)?;
+        rest.push((&self.record_path, &record));
+
+        zip.add_files(&rest, cx.threads, &|_| ())?;
+        zip.finish()
+    }
+}
+
+fn record<'a>(
+    files: impl Iterator<Item = &'a (&'a str, &'a File)>,
+    own_path: &str,
+) -> Result<File> {
+    let mut text = String::new();
+
+    for (name, file) in files {
+        let hash = BASE64_URL_SAFE_NO_PAD.encode(file.blob.sha256()?.0);
+        text += &format!("{},sha256={hash},{}\n", csv_field(name), file.blob.size);
+    }
+    text += &format!("{own_path},,\n");
+
+    Ok(File::of_bytes(text))
+}
+
+fn csv_field(text: &str) -> String {
+    if text.contains([',', '"']) {
+        format!("\"{}\"", text.replace('"', "\"\""))
+    } else {
+        text.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_quotes_a_name_as_csv_does() {
+        assert_eq!(csv_field("lib/a b.so"), "lib/a b.so");
+        assert_eq!(csv_field(r#"a,"b""#), r#""a,""b""""#);
+    }
+}

@@ -1,0 +1,96 @@
+//! The layouts, and what each makes of a staged package.
+
+use super::{conda, links, wheel};
+use crate::base::error::Result;
+use crate::base::tree::{SITE, path};
+use crate::format::binary::loader::Installed;
+use crate::format::extras::Extras;
+use crate::model::format::Family;
+use crate::model::staged::conda_site;
+use crate::plan::{PackageSpec, StagedUnit};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// Paths start at `site-packages`, and the prefix is one folder in it.
+    Wheel,
+    /// Paths start at the environment, which is the prefix. Modules are in the folder `site`.
+    Conda { site: String },
+}
+
+/// A package's files as they are installed.
+pub struct Arranged {
+    pub installed: Installed,
+    /// What it takes to get the prefix back.
+    pub extras: Extras,
+}
+
+impl Layout {
+    pub fn of(family: Family, staged: StagedUnit) -> Self {
+        match family {
+            Family::Wheel => Layout::Wheel,
+            Family::Conda => Layout::Conda {
+                site: conda_site(staged.unit.spec.target.os(), staged.package.abi.python()),
+            },
+        }
+    }
+
+    pub fn family(&self) -> Family {
+        match self {
+            Layout::Wheel => Family::Wheel,
+            Layout::Conda { .. } => Family::Conda,
+        }
+    }
+
+    /// Links may lead into the `siblings`.
+    pub fn arrange(&self, staged: StagedUnit, siblings: &[StagedUnit]) -> Result<Arranged> {
+        match self {
+            Layout::Wheel => as_wheel(staged, siblings),
+            Layout::Conda { site } => as_conda(staged, site),
+        }
+    }
+
+    /// Where a path of the staged prefix is, once the package is `installed`.
+    pub fn place(&self, staged_path: &str, spec: &PackageSpec, installed: &Installed) -> String {
+        match self {
+            Layout::Wheel => wheel::place(installed.root.as_deref().unwrap_or(""), staged_path),
+            Layout::Conda { site } => conda::place(spec.target.os(), site, staged_path),
+        }
+    }
+}
+
+fn as_wheel(staged: StagedUnit, siblings: &[StagedUnit]) -> Result<Arranged> {
+    let spec = &staged.unit.spec;
+    let tree = &staged.package.tree;
+    let root = wheel::root_folder(&spec.import_name, tree);
+    let folder = root.as_deref().unwrap_or("");
+
+    let links::Flattened { files, mut extras } = links::flatten(staged, folder, siblings)?;
+
+    // The user's own Python package may share the folder with the prefix.
+    if let Some(root) = &root {
+        let modules = tree.below(&path::join(SITE, root));
+        extras.python = modules.map(|(name, _)| name.into()).collect();
+    }
+    extras.root = root.clone();
+
+    let installed = Installed {
+        name: spec.wheel_name.clone(),
+        tree: files.rename(|name| wheel::place(folder, name))?,
+        root,
+    };
+    Ok(Arranged { installed, extras })
+}
+
+fn as_conda(staged: StagedUnit, site: &str) -> Result<Arranged> {
+    let spec = &staged.unit.spec;
+
+    let installed = Installed {
+        name: spec.conda_name(),
+        tree: conda::arrange(&staged.package.tree, spec.target.os(), site)?,
+        root: None,
+    };
+    Ok(Arranged {
+        installed,
+        extras: Extras::default(),
+    })
+}

@@ -1,0 +1,156 @@
+//! From all that a package could hold to what it does hold, with every edit that all formats share.
+
+use super::unsplit::Unsplit;
+use super::{cuda, downloads, handling, python, select, source};
+use crate::base::error::Result;
+use crate::base::list::some_of;
+use crate::base::tree::Tree;
+use crate::fetch::Resolver;
+use crate::format::binary;
+use crate::model::staged::StagedPackage;
+use crate::plan::{Side, StagedPlan, Unit};
+use crate::recipe::Recipe;
+use crate::relink::bundle::{self, Supplies};
+use crate::relink::{exports, placeholders, tools};
+
+pub struct Finisher<'a> {
+    pub resolver: &'a Resolver<'a>,
+    pub recipe: &'a Recipe,
+    /// The units before this one.
+    pub staged: &'a StagedPlan<'a>,
+    pub unit: &'a Unit,
+    /// For a split, all that its parent could hold.
+    pub parent: Option<&'a Tree>,
+}
+
+impl Finisher<'_> {
+    pub fn finish(&self, unsplit: Unsplit) -> Result<StagedPackage> {
+        let spec = &self.unit.spec;
+        let mut package = unsplit.package;
+
+        self.select_files(&mut package.tree, &unsplit.old_names)?;
+        self.add_generated_files(&mut package.tree)?;
+        handling::mark(&mut package, &unsplit.unedited, spec)?;
+
+        // The audit names damaged binaries, along with all else that is wrong.
+        if !binary::check(&package.tree).is_empty() {
+            return Ok(package);
+        }
+
+        handling::complete_install(&mut package.tree);
+        self.edit_binaries(&mut package)?;
+        self.note_placeholders(&mut package)?;
+        package.abi = python::abi(&package, spec)?;
+
+        Ok(package)
+    }
+
+    fn select_files(&self, tree: &mut Tree, old_names: &select::OldNames) -> Result<()> {
+        let spec = &self.unit.spec;
+
+        let taken_by_splits = select::keep(tree, old_names, self.unit)?;
+        if tree.is_empty() && taken_by_splits.is_empty() && !spec.sources.is_empty() {
+            return Err(problem!("the package would hold no file")
+                .help("check its `source`, `files` and `exclude`")
+                .at(spec.place_of("source")));
+        }
+
+        if spec.is_toolkit() {
+            return Ok(());
+        }
+
+        let missing = exports::mend(tree, &taken_by_splits)?;
+        if !missing.is_empty() {
+            self.resolver.cx.report.step(&format!(
+                "{spec}: its CMake exports name {}, which it does not hold; \
+                 find_package works, and those targets cannot be used",
+                some_of(missing, 3)
+            ));
+        }
+
+        Ok(())
+    }
+
+    fn add_generated_files(&self, tree: &mut Tree) -> Result<()> {
+        let spec = &self.unit.spec;
+
+        if let Some(folder) = &spec.patches {
+            python::add_patches(tree, folder, spec).map_err(spec.blame("patches"))?;
+        }
+        if spec.cuda.nvcc_shim {
+            cuda::add_shim(tree, spec, &self.sibling_trees()).map_err(spec.blame("cuda"))?;
+        }
+
+        Ok(())
+    }
+
+    fn edit_binaries(&self, package: &mut StagedPackage) -> Result<()> {
+        let cx = self.resolver.cx;
+        let spec = &self.unit.spec;
+
+        if spec.linking.strip {
+            let triple = spec.builder.toolchain.triple.as_deref();
+            tools::strip(cx, &mut package.tree, &spec.target, triple)?;
+        }
+
+        if !spec.linking.bundle.is_empty() {
+            let supplies = Supplies {
+                built_with: self.built_with()?,
+                siblings: self.sibling_trees(),
+            };
+            bundle::bundle(cx, &mut package.tree, spec, self.recipe, &supplies)
+                .map_err(spec.point_at("bundle"))?;
+        }
+
+        if spec.cuda.slim {
+            package.slimmed = cuda::slim(&mut package.tree, spec);
+        }
+
+        Ok(())
+    }
+
+    /// Settles the files in which conda will replace the prefix.
+    fn note_placeholders(&self, package: &mut StagedPackage) -> Result<()> {
+        let spec = &self.unit.spec;
+
+        let tree = &package.tree;
+        package
+            .placeholders
+            .retain(|name, _| tree.contains_key(name));
+        placeholders::mark_binaries(package, &spec.linking.replace_prefix, &spec.formats)
+            .map_err(spec.blame("replace-prefix"))?;
+
+        if self.unit.is_packed
+            && let Some(warning) = placeholders::check_unmarked(package)
+        {
+            self.resolver.cx.report.warn(&warning.within(&spec.name));
+        }
+
+        Ok(())
+    }
+
+    fn sibling_trees(&self) -> Vec<&Tree> {
+        let siblings = self.staged.installed_with(self.unit.id);
+        siblings.map(|sibling| &sibling.package.tree).collect()
+    }
+
+    /// The prefixes that its binaries were linked against.
+    fn built_with(&self) -> Result<Vec<Tree>> {
+        let edges = &self.unit.edges;
+        let mut prefixes: Vec<Tree> = self.parent.into_iter().cloned().collect();
+
+        let siblings = edges.build_depends_on(Side::Target);
+        for sibling in self.staged.with_dependencies(siblings) {
+            prefixes.push(sibling.package.tree.clone());
+        }
+
+        let fetched = edges.fetched_for_build.iter();
+        for input in fetched.filter(|input| input.side == Side::Target) {
+            for file in downloads::fetch_build_input(self.resolver, &self.unit.spec, input)? {
+                prefixes.push(source::prefix_of(self.resolver.cx, &file)?);
+            }
+        }
+
+        Ok(prefixes)
+    }
+}

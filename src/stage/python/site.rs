@@ -1,0 +1,103 @@
+//! Gathers modules in one `site-packages/`, wherever an installer or a wheel had them.
+
+use super::inherit;
+use crate::base::error::Result;
+use crate::base::list::distinct;
+use crate::base::tree::{SITE, Tree, path};
+use crate::model::name::{name_in, normal_name};
+use crate::model::staged::StagedPackage;
+use crate::plan::PackageSpec;
+
+/// Also takes the projects' metadata out of the tree, and keeps that of the package's own.
+pub fn normalise(package: &mut StagedPackage, spec: &PackageSpec) -> Result<()> {
+    if package.tree.keys().any(|name| staged_name(name).is_some()) {
+        let new_name = |name: &str| staged_name(name).unwrap_or_else(|| name.into());
+        package.tree = package.tree.rename(new_name)?;
+    }
+
+    let metadata_folders = metadata_folders(&package.tree);
+    if let Some(folder) = own_metadata_folder(&metadata_folders, &spec.name) {
+        let metadata = package.tree.subtree(folder);
+
+        package.inherited = inherit::read(&metadata, &package.tree)?;
+        if package.licenses.is_empty() {
+            package.licenses = metadata.subtree("licenses");
+        }
+    }
+
+    let is_metadata = |name: &str| {
+        let mut folders = metadata_folders.iter();
+        folders.any(|folder| path::below(name, folder).is_some())
+    };
+    package
+        .tree
+        .retain(|name, _| !is_metadata(name) && !name.contains("/__pycache__/"));
+
+    Ok(())
+}
+
+/// Where a file of an installed Python, or of a wheel's `.data`, goes. `None` if it stays.
+fn staged_name(name: &str) -> Option<String> {
+    let start = regex!(
+        r"(?x)
+        ^ (?<installed> (?: lib(?:64)?/python3[\d.t]* | Lib ) / (?:site|dist)-packages/ )
+        | ^ site-packages/[^/]+\.data/ (?<scheme> purelib | platlib | scripts | headers | data ) /
+        | ^ python-scripts/"
+    );
+    let found = start.captures(name)?;
+
+    let folder = match found.name("scheme").map(|scheme| scheme.as_str()) {
+        Some("purelib" | "platlib") => SITE,
+        Some("scripts") => "bin",
+        Some("headers") => "include",
+        Some(_) => "",
+        None if found.name("installed").is_some() => SITE,
+        None => "bin",
+    };
+
+    Some(path::join(folder, &name[found[0].len()..]))
+}
+
+fn metadata_folders(tree: &Tree) -> Vec<String> {
+    let top_level = tree
+        .below(SITE)
+        .filter_map(|(name, _)| name.split('/').next());
+    let folders = top_level.filter(|top| top.ends_with(".dist-info") || top.ends_with(".egg-info"));
+
+    distinct(folders.map(|folder| path::join(SITE, folder)))
+}
+
+/// That of the project with the package's name, or else the only one.
+fn own_metadata_folder<'a>(folders: &'a [String], package: &str) -> Option<&'a String> {
+    if let [only] = folders {
+        return Some(only);
+    }
+
+    folders.iter().find(|folder| {
+        let project = path::name(folder).split('-').next().unwrap_or_default();
+        name_in(project) == normal_name(package)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modules_and_data_go_where_an_installer_would_put_them() {
+        for (installed, staged) in [
+            ("lib/python3.11/site-packages/a.py", "site-packages/a.py"),
+            ("lib64/python3.13t/dist-packages/a.py", "site-packages/a.py"),
+            ("Lib/site-packages/a.py", "site-packages/a.py"),
+            ("site-packages/a-1.data/platlib/a.so", "site-packages/a.so"),
+            ("site-packages/a-1.data/scripts/tool", "bin/tool"),
+            ("site-packages/a-1.data/headers/a.h", "include/a.h"),
+            ("site-packages/a-1.data/data/share/a", "share/a"),
+            ("python-scripts/tool", "bin/tool"),
+        ] {
+            assert_eq!(staged_name(installed).as_deref(), Some(staged));
+        }
+
+        assert_eq!(staged_name("lib/libfoo.so"), None);
+    }
+}

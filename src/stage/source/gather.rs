@@ -1,0 +1,169 @@
+//! Reads each source of a package, and merges them.
+
+use std::path::Path;
+
+use super::archive::Unpacker;
+use super::local::{self, Avoided};
+use super::part::Part;
+use super::{patch, subdir};
+use crate::base::error::{Problem, Result, Within};
+use crate::base::net::AT_ONCE;
+use crate::base::tree::Tree;
+use crate::base::tree::path::{self, Pattern};
+use crate::base::{disk, parallel};
+use crate::fetch::{Resolver, Spec};
+use crate::model::staged::{OldPrefix, StagedPackage};
+use crate::plan::{PackageSpec, Source};
+use crate::recipe::Recipe;
+
+pub fn gather(
+    resolver: &Resolver,
+    recipe: &Recipe,
+    spec: &PackageSpec,
+    avoided: &Avoided,
+) -> Result<StagedPackage> {
+    let reader = Reader {
+        resolver,
+        recipe,
+        spec,
+        avoided,
+    };
+    let parts = parallel::map(AT_ONCE, &spec.sources, |source| {
+        let part = reader.read(source);
+        part.map_err(|problem| problem.near(source.at.place()))
+    })?;
+
+    // With `subdir`, a link that leaves the folder may lead into any of the package's archives.
+    let mut all_archives = Tree::default();
+    if spec
+        .sources
+        .iter()
+        .any(|source| source.keys.subdir.is_some())
+    {
+        let archives = parts.iter().filter(|part| part.is_archive);
+        all_archives.extend(archives.flat_map(|part| part.tree.0.clone()));
+    }
+
+    let mut package = StagedPackage::default();
+    for (part, source) in parts.into_iter().zip(&spec.sources) {
+        add(&mut package, part, source, &all_archives)?;
+    }
+
+    Ok(package)
+}
+
+/// Takes a source's `subdir`, and puts that `into` its place in the package.
+fn add(package: &mut StagedPackage, part: Part, source: &Source, archives: &Tree) -> Result<()> {
+    let folder = match &source.keys.subdir {
+        Some(written) => {
+            subdir::find(&part.tree, written).map_err(source.at.near("subdir").blame())?
+        }
+        None => String::new(),
+    };
+    let into = path::inside(source.keys.into.as_deref().unwrap_or_default())?;
+
+    let mut tree = part.tree;
+    if !folder.is_empty() {
+        let link_targets = part.is_archive.then_some(archives);
+        tree = subdir::take(&tree, link_targets, &folder);
+    }
+    package
+        .tree
+        .merge(tree.into_folder(&into))
+        .map_err(|problem| problem.near(source.at.place()))?;
+
+    // Each absolute prefix that the files were made for now stands for the folder `into`.
+    let now_at_into = |prefix: &str| OldPrefix {
+        path: prefix.trim_end_matches('/').into(),
+        folder: into.clone(),
+    };
+    let folder_under = |root: &String| now_at_into(&format!("{root}/{folder}"));
+
+    let origin = &mut package.origin;
+    origin
+        .gone
+        .extend(part.placeholders.iter().map(folder_under));
+    origin
+        .gone
+        .extend(source.keys.prefix.as_deref().map(now_at_into));
+    origin.shared.extend(part.root.as_ref().map(folder_under));
+    origin.patched_by_conda.extend(part.patched_by_conda);
+
+    package.licenses.extend(part.licenses.0);
+
+    Ok(())
+}
+
+struct Reader<'a> {
+    resolver: &'a Resolver<'a>,
+    recipe: &'a Recipe,
+    spec: &'a PackageSpec,
+    avoided: &'a Avoided,
+}
+
+impl Reader<'_> {
+    fn read(&self, source: &Source) -> Result<Part> {
+        let ignored = Pattern::all(&source.keys.ignore)?;
+        let parts = match &source.spec {
+            Spec::Git(git) => vec![Part::of(self.resolver.checkout(git)?)],
+            Spec::Path(path) => self.read_local(path, source, &ignored)?,
+            _ => self.read_fetched(source)?,
+        };
+
+        let is_ignored = |name: &str| ignored.iter().any(|pattern| pattern.matches(name));
+        let mut merged = Part::default();
+        for mut part in parts {
+            part.tree.retain(|name, _| !is_ignored(name));
+            merged.merge(part)?;
+        }
+
+        let subdir = source.keys.subdir.as_deref();
+        for written in &source.keys.patches {
+            let file = self.recipe.path(written);
+            patch::apply(self.resolver.cx, &mut merged.tree, &file, subdir).within(written)?;
+        }
+
+        Ok(merged)
+    }
+
+    fn read_local(
+        &self,
+        written: &Path,
+        source: &Source,
+        ignored: &[Pattern],
+    ) -> Result<Vec<Part>> {
+        let cx = self.resolver.cx;
+        let paths = local::expand(cx, written, self.avoided).map_err(Problem::usage)?;
+        self.resolver.note_inputs(&paths);
+
+        parallel::map(cx.threads, paths, |path| {
+            if !path.is_dir() {
+                return self.unpacker(source).read(&path, &disk::file_name(&path));
+            }
+
+            Ok(Part {
+                root: Some(disk::slashed(&path)),
+                ..Part::of(local::scan(cx, &path, self.avoided, ignored)?)
+            })
+        })
+    }
+
+    fn read_fetched(&self, source: &Source) -> Result<Vec<Part>> {
+        let python = self.spec.python.as_ref();
+        let files = self
+            .resolver
+            .archives(&source.spec, &self.spec.target, python)?;
+
+        parallel::map(self.resolver.cx.threads, files, |file| {
+            self.unpacker(source).read(&file.path, &file.name)
+        })
+    }
+
+    fn unpacker<'s>(&'s self, source: &'s Source) -> Unpacker<'s> {
+        Unpacker {
+            cx: self.resolver.cx,
+            source,
+            is_for_build: self.spec.build.is_some(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! All that a package's sources and build give: moved, and with its text made relative, before
+//! any file is left out or taken by a split.
+
+use super::select::{self, OldNames};
+use super::{cuda, licenses, python};
+use crate::base::error::Result;
+use crate::base::tree::Tree;
+use crate::model::staged::{Inherited, StagedPackage};
+use crate::plan::{PackageSpec, Unit};
+use crate::recipe::Recipe;
+use crate::relink::text;
+
+#[derive(Clone)]
+pub struct Unsplit {
+    pub package: StagedPackage,
+    pub old_names: OldNames,
+    /// The files before any text was edited, for those that turn out to be `foreign`.
+    pub unedited: Tree,
+}
+
+impl Unsplit {
+    /// `sources` are searched for licence texts.
+    pub fn new(
+        mut package: StagedPackage,
+        sources: &Tree,
+        unit: &Unit,
+        recipe: &Recipe,
+    ) -> Result<Self> {
+        let spec = &unit.spec;
+
+        if spec.cuda.toolkit {
+            cuda::lay_out_toolkit(&mut package, spec)?;
+        }
+        python::normalise(&mut package, spec)?;
+        licenses::gather(&mut package, sources, recipe, spec)?;
+
+        let old_names = select::apply_moves(&mut package, spec)?;
+
+        let may_have_foreign = !spec.selection.foreign.is_empty() || !unit.edges.splits.is_empty();
+        let unedited = if may_have_foreign {
+            package.tree.clone()
+        } else {
+            Tree::default()
+        };
+
+        let mut unsplit = Self {
+            package,
+            old_names,
+            unedited,
+        };
+        unsplit.make_text_relative(spec)?;
+
+        Ok(unsplit)
+    }
+
+    /// What a package that is `from` this one starts with.
+    pub fn split(&self, spec: &PackageSpec, recipe: &Recipe) -> Result<Self> {
+        let parent = &self.package;
+
+        // The parent's Python project stays the parent's.
+        let inherited = Inherited {
+            abi: parent.inherited.abi.clone(),
+            ..Inherited::default()
+        };
+        let mut package = StagedPackage {
+            tree: select::split(&parent.tree, &self.old_names, spec)?,
+            inherited,
+            ..parent.clone()
+        };
+        licenses::gather(&mut package, &parent.tree, recipe, spec)?;
+
+        let is_taken = |name: &String| package.tree.contains_key(name);
+        let unedited = select::entries_where(&self.unedited, is_taken);
+
+        if spec.selection.moves.is_empty() {
+            return Ok(Self {
+                package,
+                old_names: self.old_names.clone(),
+                unedited,
+            });
+        }
+
+        let old_names = select::apply_moves(&mut package, spec)?;
+        let unedited = unedited
+            .0
+            .into_iter()
+            .map(|(name, entry)| (package.origin.moves.apply(&name), entry))
+            .collect();
+
+        let mut unsplit = Self {
+            package,
+            old_names,
+            unedited,
+        };
+        unsplit.make_text_relative(spec)?;
+
+        Ok(unsplit)
+    }
+
+    fn make_text_relative(&mut self, spec: &PackageSpec) -> Result<()> {
+        // NVIDIA's licence allows copies only as they are.
+        if spec.is_toolkit() {
+            return Ok(());
+        }
+
+        text::anchor(&mut self.package, &self.old_names)
+    }
+}
