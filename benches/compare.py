@@ -12,15 +12,39 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import growth
 import payloads
 
-THREADS = str(len(os.sched_getaffinity(0)))
+THREADS = len(os.sched_getaffinity(0))
 WORK = Path(tempfile.mkdtemp(prefix="bench-", dir=payloads.INPUTS))
 OUT = WORK / "out"
 os.environ["L4TRELEASE_CACHE"] = str(WORK / "cache")
+
+UV_PROJECT = """
+[build-system]
+requires = ["uv_build"]
+build-backend = "uv_build"
+
+[project]
+name = "payload"
+version = "1.0"
+"""
+
+RATTLER_RECIPE = """
+package:
+  name: payload
+  version: "1.0"
+build:
+  script: cp -al {payload}/. $PREFIX/
+  dynamic_linking:
+    binary_relocation: false
+  prefix_detection:
+    ignore: true
+"""
 
 
 class Result(NamedTuple):
@@ -32,68 +56,113 @@ class Result(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:.1f} MB"
 
 
-def measure(*command: object, keep: bool = False) -> Result:
-    if not keep:
+Run = Callable[[], Result]
+
+
+# Measuring
+
+
+def measure(*command: object, keep_output: bool = False) -> Result:
+    """A command's time, the size of the largest package that it leaves, and its peak memory."""
+    if not keep_output:
         shutil.rmtree(OUT, ignore_errors=True)
     os.sync()
-    with open(WORK / "log", "w+b") as log:
+
+    # GNU time starts the program from a small process, so the peak memory is the program's own.
+    kibibytes = WORK / "memory"
+    timed = ["time", "--format=%M", f"--output={kibibytes}", *map(str, command)]
+
+    with open(WORK / "log", "wb") as log:
         start = time.perf_counter()
-        # GNU time starts the program from a small process, so the peak memory is the program's own.
-        done = subprocess.run(["time", "-f%M", "-o", str(WORK / "kb"), *map(str, command)], stdout=log, stderr=log)
+        done = subprocess.run(timed, stdout=log, stderr=log)
         seconds = time.perf_counter() - start
+
     if done.returncode:
         sys.exit(f"{command} failed:\n{(WORK / 'log').read_text()[-3000:]}")
-    sizes = [path.stat().st_size for ending in ("whl", "conda") for path in OUT.rglob(f"*.{ending}")]
-    return Result(seconds, max(sizes, default=0) / 1e6, int((WORK / "kb").read_text()) * 1024 / 1e6)
+
+    packages = [*OUT.rglob("*.whl"), *OUT.rglob("*.conda")]
+    size = max((package.stat().st_size for package in packages), default=0)
+    return Result(seconds, size / 1e6, int(kibibytes.read_text()) * 1024 / 1e6)
 
 
-def in_turns(*runs: Callable[[], Result]) -> list[Result]:
-    """The median of five runs of each under 3 s, and of three under 7 s. Slower ones run once."""
+def repeats_for(first: Result) -> int:
+    if first.seconds < 3:
+        return 5
+    return 3 if first.seconds < 7 else 1
+
+
+def in_turns(*runs: Run) -> list[Result]:
+    """The median of each. They take turns, so that a slow spell of the machine falls on all of them."""
     results = [[run()] for run in runs]
-    for turn in range(1, 5):
+
+    for _ in range(4):
         for run, own in zip(runs, results, strict=True):
-            if own[0].seconds < (3 if turn > 2 else 7):
+            if len(own) < repeats_for(own[0]):
                 own.append(run())
+
     return [statistics.median_low(own) for own in results]
 
 
-def ours(payload: Path, kind: str, *flags: str, version: str = "1.0", keep: bool = False) -> Result:
-    target = "linux-aarch64" if payload.name == "cudf" else "linux-x86_64"
+# The programs
+
+
+def ours(payload: Path, kind: str, *flags: str, version: str = "1.0", keep_output: bool = False) -> Result:
     recipe = WORK / "l4trelease.toml"
     recipe.write_text(f'[release]\nversion = "{version}"\n[package.payload]\nsource = "{payload}"\n')
-    flags = ("--target", target, "--format", kind, "--out", str(OUT), *flags)
-    return measure("l4trelease", "build", "-r", recipe, *flags, keep=keep)
+
+    target = "linux-aarch64" if payload.name == "cudf" else "linux-x86_64"
+    flags = (f"--recipe={recipe}", f"--target={target}", f"--format={kind}", f"--out={OUT}", *flags)
+    return measure("l4trelease", "build", *flags, keep_output=keep_output)
 
 
-def cold(payload: Path, kind: str, *flags: str) -> Callable[[], Result]:
-    return lambda: ours(payload, kind, "--no-cache", *flags)
+def uncached(payload: Path, kind: str, *flags: str) -> Result:
+    return ours(payload, kind, "--no-cache", *flags)
+
+
+@functools.cache
+def uv_project(payload: Path) -> Path:
+    project = WORK / f"uv-{payload.name}"
+    payloads.link_tree(payload, project / "src/payload")
+
+    # uv would store a copy for each link, so it gets none.
+    for link in [path for path in project.rglob("*") if path.is_symlink()]:
+        link.unlink()
+
+    (project / "src/payload/__init__.py").touch()
+    (project / "pyproject.toml").write_text(UV_PROJECT)
+    return project
 
 
 def uv(payload: Path) -> Result:
-    project = WORK / f"uv-{payload.name}"
-    if not project.exists():
-        payloads.link_tree(payload, project / "src/payload")
-        # uv would store a copy for each link, so it gets none.
-        for link in [path for path in project.rglob("*") if path.is_symlink()]:
-            link.unlink()
-        (project / "src/payload/__init__.py").touch()
-        system = '[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"\n'
-        (project / "pyproject.toml").write_text(system + '[project]\nname = "payload"\nversion = "1.0"\n')
-    return measure("uv", "build", "--wheel", "--offline", "--python", sys.executable, "--out-dir", OUT, project)
+    flags = ("--wheel", "--offline", f"--python={sys.executable}", f"--out-dir={OUT}")
+    return measure("uv", "build", *flags, uv_project(payload))
 
 
 def rattler(payload: Path, *flags: str) -> Result:
-    (WORK / "recipe.yaml").write_text(
-        f"package: {{name: payload, version: '1.0'}}\nbuild:\n  script: cp -al {payload}/. $PREFIX/\n"
-        "  dynamic_linking: {binary_relocation: false}\n  prefix_detection: {ignore: true}\n"
-    )
+    recipe = WORK / "recipe.yaml"
+    recipe.write_text(RATTLER_RECIPE.format(payload=payload))
+
     flags = ("--test=skip", "--no-include-recipe", f"--compression-threads={THREADS}", *flags)
-    return measure("rattler-build", "build", "--recipe", WORK / "recipe.yaml", "--output-dir", OUT, *flags)
+    return measure("rattler-build", "build", f"--recipe={recipe}", f"--output-dir={OUT}", *flags)
 
 
-def floor(payload: Path, codec: str) -> Result:
+def bare_compressor(payload: Path, codec: str) -> Result:
     seconds, size = subprocess.check_output(["floor", codec, payload]).split()
     return Result(float(seconds), int(size) / 1e6)
+
+
+class QuietFiles(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def serve(folder: Path) -> str:
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=str(folder)))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}"
+
+
+# Printing
 
 
 def row(*cells: object) -> None:
@@ -110,84 +179,130 @@ def ratio(slow: Result, fast: Result) -> str:
     return f"{slow.seconds / fast.seconds:.1f}x"
 
 
-def wheel() -> None:
+def seconds(result: Result, digits: int = 2) -> str:
+    return f"{result.seconds:.{digits}f} s"
+
+
+def memory(result: Result) -> str:
+    return f"{result.memory:.0f} MB"
+
+
+# The tables
+
+
+def wheel_table() -> None:
     heading("wheel", "l4trelease", "uv build", "speed-up", "bare libdeflate", "our memory")
+
     for name, payload in payloads.real().items():
-        peers = functools.partial(uv, payload), functools.partial(floor, payload, "deflate")
-        own, peer, bare = in_turns(cold(payload, "wheel"), *peers)
-        row(name, own, peer, ratio(peer, own), bare, f"{own.memory:.0f} MB")
-
-
-def conda() -> None:
-    heading("conda", "l4trelease", "rattler-build", "speed-up", "rattler-build, level 9", "bare zstd", "our memory")
-    for name, payload in payloads.real().items():
-        peers = functools.partial(rattler, payload), functools.partial(rattler, payload, "--package-format=conda:9")
-        own, peer, nine, bare = in_turns(cold(payload, "conda"), *peers, functools.partial(floor, payload, "zstd"))
-        row(name, own, peer, ratio(peer, own), nine, bare, f"{own.memory:.0f} MB")
-
-
-def scale() -> None:
-    heading("on 2 threads", "wheel", "its memory", "conda", "its memory")
-    cases = {"arrow": payloads.copies(1), "arrow, 10 times": payloads.copies(10)}
-    cases |= {"one 0.5 GB file": payloads.one_file(5 * 10**8), "one 5 GB file": payloads.one_file(5 * 10**9)}
-    cases |= {f"{count:,} files": payloads.many_files(count) for count in (10_000, 100_000)}
-    for name, payload in cases.items():
-        results = [cold(payload, kind, "--jobs=2")() for kind in ("wheel", "conda")]
-        row(name, *[cell for result in results for cell in (f"{result.seconds:.2f} s", f"{result.memory:.0f} MB")])
-
-
-def rerun() -> None:
-    heading("cudf", "cache off", "nothing changed", "speed-up", "new version", "speed-up")
-    payload, versions = payloads.real()["cudf"], (f"2.{number}" for number in itertools.count())
-    for kind in ("wheel", "conda"):
-        first = cold(payload, kind)()
-        ours(payload, kind)
-        (same,) = in_turns(functools.partial(ours, payload, kind, keep=True))
-        new = statistics.median_low(ours(payload, kind, version=next(versions)) for _ in range(5))
-        row(
-            kind,
-            f"{first.seconds:.2f} s",
-            f"{same.seconds:.3f} s",
-            ratio(first, same),
-            f"{new.seconds:.2f} s",
-            ratio(first, new),
+        own, peer, bare = in_turns(
+            partial(uncached, payload, "wheel"),
+            partial(uv, payload),
+            partial(bare_compressor, payload, "deflate"),
         )
+        row(name, own, peer, ratio(peer, own), bare, memory(own))
 
 
-class Quiet(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, *_: object) -> None:
-        pass
+def conda_table() -> None:
+    heading("conda", "l4trelease", "rattler-build", "speed-up", "rattler-build, level 9", "bare zstd", "our memory")
+
+    for name, payload in payloads.real().items():
+        own, peer, at_level_nine, bare = in_turns(
+            partial(uncached, payload, "conda"),
+            partial(rattler, payload),
+            partial(rattler, payload, "--package-format=conda:9"),
+            partial(bare_compressor, payload, "zstd"),
+        )
+        row(name, own, peer, ratio(peer, own), at_level_nine, bare, memory(own))
 
 
-def others() -> None:
-    heading("task", "l4trelease", "peer", "its time", "speed-up")
-    mlir, served = payloads.real()["mlir"], WORK / "served"
-    ours(mlir, "wheel", "--no-cache")
-    OUT.rename(served)
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=str(served)))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    index = f"http://127.0.0.1:{server.server_port}/simple"
-    pip = f"pip download -q --no-cache-dir --index-url {index} -d {OUT} payload && unzip -q {OUT}/*.whl -d {OUT}"
-    download = ["download", "payload", "--no-cache", "--unpack", "--from", index, "--out", OUT]
-    cases: Sequence[tuple[str, Sequence[object], str, Sequence[object]]] = [
-        ("inspect mlir", ["inspect", mlir], "auditwheel show", ["auditwheel", "show", next(served.glob("*.whl"))]),
-        (
-            "inspect libcudf.so",
-            ["inspect", payloads.libcudf()],
-            "cuobjdump -lelf",
-            ["cuobjdump", "-lelf", payloads.libcudf()],
-        ),
-        ("download and unpack mlir", download, "pip download, unzip", ["sh", "-c", pip]),
+def scale_table() -> None:
+    heading("on 2 threads", "wheel", "its memory", "conda", "its memory")
+    cases = {
+        "arrow": payloads.copies(1),
+        "arrow, 10 times": payloads.copies(10),
+        "one 0.5 GB file": payloads.one_file(5 * 10**8),
+        "one 5 GB file": payloads.one_file(5 * 10**9),
+        "10,000 files": payloads.many_files(10_000),
+        "100,000 files": payloads.many_files(100_000),
+    }
+
+    for name, payload in cases.items():
+        wheel = uncached(payload, "wheel", "--jobs=2")
+        conda = uncached(payload, "conda", "--jobs=2")
+        row(name, seconds(wheel), memory(wheel), seconds(conda), memory(conda))
+
+
+def growth_run(command: str, write_inputs: Callable[[Path, int], str], count: int) -> Run:
+    project = Path(tempfile.mkdtemp(dir=WORK))
+    (project / "l4trelease.toml").write_text(write_inputs(project, count))
+
+    return partial(measure, "l4trelease", command, f"--recipe={project}", f"--out={OUT}", "--no-cache")
+
+
+def growth_table() -> None:
+    heading("what grows", "command", "small", "ten times as many", "growth")
+    cases = [
+        ("packages", "plan", growth.packages, 300),
+        ("packages", "build", growth.packages, 100),
+        ("dependencies", "build", growth.dependencies, 1000),
+        ("libraries, with their links in a split", "build", growth.links, 1000),
+        ("packages in a chain", "build", growth.chain, 30),
     ]
-    for task, arguments, name, command in cases:
-        own, peer = in_turns(functools.partial(measure, "l4trelease", *arguments), functools.partial(measure, *command))
-        row(task, f"{own.seconds:.3f} s", name, f"{peer.seconds:.2f} s", ratio(peer, own))
 
+    for name, command, write_inputs, count in cases:
+        small, large = in_turns(growth_run(command, write_inputs, count), growth_run(command, write_inputs, 10 * count))
+        row(f"{count:,} {name}", f"`{command}`", seconds(small, 3), seconds(large, 3), ratio(large, small))
+
+
+def rerun_table() -> None:
+    heading("cudf", "cache off", "nothing changed", "speed-up", "new version", "speed-up")
+    payload = payloads.real()["cudf"]
+    new_versions = (f"2.{number}" for number in itertools.count())
+
+    for kind in ("wheel", "conda"):
+        first = uncached(payload, kind)
+
+        ours(payload, kind)
+        (same,) = in_turns(partial(ours, payload, kind, keep_output=True))
+        new = statistics.median_low(ours(payload, kind, version=next(new_versions)) for _ in range(5))
+
+        row(kind, seconds(first), seconds(same, 3), ratio(first, same), seconds(new), ratio(first, new))
+
+
+def beside_peer(task: str, arguments: Sequence[object], peer_name: str, peer_command: Sequence[object]) -> None:
+    own, peer = in_turns(partial(measure, "l4trelease", *arguments), partial(measure, *peer_command))
+    row(task, seconds(own, 3), peer_name, seconds(peer), ratio(peer, own))
+
+
+def others_table() -> None:
+    heading("task", "l4trelease", "peer", "its time", "speed-up")
+    mlir = payloads.real()["mlir"]
+    libcudf = payloads.libcudf()
+
+    uncached(mlir, "wheel")
+    release = OUT.rename(WORK / "served")
+    index = f"{serve(release)}/simple"
+
+    beside_peer("inspect mlir", ["inspect", mlir], "auditwheel show", ["auditwheel", "show", *release.glob("*.whl")])
+    beside_peer("inspect libcudf.so", ["inspect", libcudf], "cuobjdump -lelf", ["cuobjdump", "-lelf", libcudf])
+
+    download = ["download", "payload", "--no-cache", "--unpack", f"--from={index}", f"--out={OUT}"]
+    with_pip = f"pip download -q --no-cache-dir --index-url {index} -d {OUT} payload && unzip -q {OUT}/*.whl -d {OUT}"
+    beside_peer("download and unpack mlir", download, "pip download, unzip", ["sh", "-c", with_pip])
+
+
+TABLES = {
+    "wheel": wheel_table,
+    "conda": conda_table,
+    "scale": scale_table,
+    "growth": growth_table,
+    "rerun": rerun_table,
+    "others": others_table,
+}
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (wheel, conda, scale, rerun, others)}
     try:
-        for wanted in sys.argv[1:] or tables:
-            tables[wanted]()
+        for wanted in sys.argv[1:] or TABLES:
+            TABLES[wanted]()
     finally:
         shutil.rmtree(WORK)
