@@ -12,6 +12,13 @@ use crate::base::error::Result;
 /// A shared flag may stand before the command or after it. Where it stands in both places, clap
 /// keeps only the later values.
 pub fn check_shared_flags(arguments: &[OsString]) -> Result<()> {
+    let has_flag_before_command = arguments
+        .get(1)
+        .is_some_and(|first| first.as_encoded_bytes().starts_with(b"-"));
+    if !has_flag_before_command {
+        return Ok(());
+    }
+
     let up_to_command = clap::Command::new("l4trelease").allow_external_subcommands(true);
     let up_to_command = Shared::augment_args(up_to_command);
 
