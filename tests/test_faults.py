@@ -11,125 +11,228 @@ from backports import zstd
 
 from stand_in import FAULTS, REPO
 
+ROLLING = 'rolling = true\ntag = "all"'
+NO_CHANNEL = "channel = false"
 
-def check_indexes(github):
-    """Whatever an index names can be downloaded, with the hash that it gives."""
-    public = github.public()
-    has = lambda tag, name, sha256: hashlib.sha256(public.get(tag, {}).get(name, b"")).hexdigest() == sha256
-    for tag, assets in public.items():
-        for name, data in assets.items():
-            if name in ("repodata.json", "repodata.json.zst"):
-                records = json.loads(zstd.decompress(data) if name.endswith("zst") else data)["packages.conda"]
-                assert all(has(tag, file, record["sha256"]) for file, record in records.items())
-            elif re.fullmatch(r"manifest.*\.json", name):
-                assert all(
-                    has(f"{file['label']}-{tag}" if file["label"] else tag, file["file"], file["sha256"])
-                    for file in json.loads(data)["files"]
-                )
-            elif name.startswith("SHA256SUMS") and not name.endswith(".part"):
-                assert all(has(tag, *line.split("  ")[::-1]) for line in data.decode().splitlines())
+# An upload whose reply is lost has arrived all the same, and the other two make the program wait for long.
+FAULTS_NOT_TO_REPEAT = ["502-after", "drop-after", "stall", "secondary"]
 
 
-def at_every_request(project, github, arguments, check):
-    start = copy.deepcopy((github.releases, github.tags))
-
-    def attempt(fault=lambda *_: None, way=None):
-        github.requests, github.fault = [], fault
-        running[:] = [project.start(*arguments, L4TRELEASE_TIMEOUT="1" if way == "stall" else "60")]
-        return running[0].communicate()[1], running[0].returncode
-
-    def reset():
-        (github.releases, github.tags), github.latest = copy.deepcopy(start), None
-
-    running, chance = [], random.Random(87)
-    assert attempt()[1] == 0
-    count, finished = len(github.requests), copy.deepcopy(github.state())
-    github.watch = lambda: check(finished)
-    for number in range(1, count + 1):
-        passing = chance.choice(FAULTS)
-        ways = {
-            passing: lambda n, *_, number=number, passing=passing: passing if n == number else None,
-            "kill": lambda n, *_, number=number: (
-                (lambda: (running[0].kill(), running[0].wait())) if n == number else None
-            ),
-            "outage": lambda n, *_, number=number: "500" if n >= number else None,
-        }
-        for way, fault in ways.items():
-            reset()
-            said, status = attempt(fault, way)
-            assert (status == 0) == (way == passing) or number > len(github.requests), (number, way, said)
-            if status:
-                said, status = attempt()
-            assert (status, github.violations) == (0, []) and github.state() == finished, (number, way, said)
-    return count
-
-
-def build(project, version, release="", out="dist"):
+def build_two_targets(project, version, release="", out="dist"):
+    """The second target has a label, and so a release of its own."""
     project.write("stage/include/foo.h", version)
-    targets = 'targets = ["linux-x86_64", "gpu"]\n[target.gpu]\nbase = "linux-x86_64"\nlabel = "fast"'
-    project.one(
-        '[package.foo.target.gpu]\nformats = "wheel"',
-        version=version,
-        release=f'repository = "{REPO}"\n{release}\n{targets}',
+    project.write(
+        "l4trelease.toml",
+        f"""
+        [release]
+        version = "{version}"
+        repository = "{REPO}"
+        targets = ["linux-x86_64", "gpu"]
+        {release}
+
+        [target.gpu]
+        base = "linux-x86_64"
+        label = "fast"
+
+        [package.foo]
+        source = "stage"
+
+        [package.foo.target.gpu]
+        formats = "wheel"
+        """,
     )
     project.commit()
     project.run("build", "--out", out)
 
 
-@pytest.mark.parametrize("digests", [True, False])
-def test_no_partial_release_is_ever_public(project, github, digests):
-    github.digests = digests
-    build(project, "1.0", "" if digests else "channel = false")
+def listed_files(tag, name, data):
+    """If this asset is an index, yields the tag, name and SHA-256 of each file that it lists."""
+    if name in ("repodata.json", "repodata.json.zst"):
+        text = zstd.decompress(data) if name.endswith("zst") else data
+        for file, record in json.loads(text)["packages.conda"].items():
+            yield tag, file, record["sha256"]
 
-    def whole_or_absent(finished):
+    elif re.fullmatch(r"manifest.*\.json", name):
+        for file in json.loads(data)["files"]:
+            its_tag = f"{file['label']}-{tag}" if file["label"] else tag
+            yield its_tag, file["file"], file["sha256"]
+
+    elif name.startswith("SHA256SUMS") and not name.endswith(".part"):
+        for line in data.decode().splitlines():
+            digest, file = line.split("  ")
+            yield tag, file, digest
+
+
+def check_indexes(github):
+    """Whatever an index names can be downloaded, with the hash that it gives."""
+    public = github.public()
+
+    for tag, assets in public.items():
+        for name, data in assets.items():
+            for its_tag, file, digest in listed_files(tag, name, data):
+                content = public.get(its_tag, {}).get(file, b"")
+                assert hashlib.sha256(content).hexdigest() == digest, f"{name} of {tag} lists {file}"
+
+
+class Command:
+    """One command, to be run many times from the state that the stand-in is in at first."""
+
+    def __init__(self, project, github, arguments):
+        self.project = project
+        self.github = github
+        self.arguments = arguments
+        self.first_releases = copy.deepcopy(github.releases)
+        self.first_tags = dict(github.tags)
+
+    def rewind(self):
+        self.github.releases = copy.deepcopy(self.first_releases)
+        self.github.tags = dict(self.first_tags)
+        self.github.latest = None
+
+    def run(self, trouble=None, at=None):
+        """Runs with some trouble at the request of this number, and returns the exit status.
+
+        The trouble is one of the stand-in's faults, or "kill", or an "outage" from that request on.
+        """
+
+        def fault(number, *_):
+            if trouble == "outage":
+                return "500" if number >= at else None
+            if number != at:
+                return None
+            return self.kill if trouble == "kill" else trouble
+
+        self.github.requests = []
+        self.github.fault = fault
+
+        self.process = self.project.start(*self.arguments, L4TRELEASE_TIMEOUT="1" if trouble == "stall" else "60")
+        _, self.stderr = self.process.communicate()
+        return self.process.returncode
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def fail_at_every_request(project, github, arguments, check):
+    """Whatever goes wrong, at most one more run gives the state that an undisturbed run gives.
+
+    `check` is called with that state after each request. Returns the number of requests.
+    """
+    command = Command(project, github, arguments)
+    assert command.run() == 0
+    count = len(github.requests)
+    finished = copy.deepcopy(github.state())
+    github.watch = lambda: check(finished)
+
+    chance = random.Random(87)
+    for number in range(1, count + 1):
+        passing_fault = chance.choice(FAULTS)
+
+        for trouble in (passing_fault, "kill", "outage"):
+            command.rewind()
+            status = command.run(trouble, at=number)
+
+            has_met_the_trouble = number <= len(github.requests)
+            if has_met_the_trouble:
+                assert (status == 0) == (trouble == passing_fault), (number, trouble, command.stderr)
+
+            if status != 0:
+                status = command.run()
+
+            case = (number, trouble, command.stderr)
+            assert status == 0, case
+            assert github.violations == [], case
+            assert github.state() == finished, case
+
+    return count
+
+
+@pytest.mark.parametrize("digests, release", [(True, ""), (False, NO_CHANNEL)], ids=["digests", "no digests"])
+def test_no_partial_release_is_ever_public(project, github, digests, release):
+    github.digests = digests
+    build_two_targets(project, "1.0", release)
+
+    def assets_of_the_version(state):
+        releases, _, _ = state
+        return [(tag, assets) for tag, *_, assets in releases if "v1.0" in tag]
+
+    def complete_or_absent(finished):
         check_indexes(github)
         if github.public():
-            versions = lambda state: [(tag, assets) for tag, *_, assets in state[0] if "v1.0" in tag]
-            assert versions(github.state()) == versions(finished)
+            assert assets_of_the_version(github.state()) == assets_of_the_version(finished)
 
-    assert at_every_request(project, github, ["publish", "dist"], whole_or_absent) > 15
+    requests = fail_at_every_request(project, github, ["publish", "dist"], complete_or_absent)
+
+    assert requests > 15
 
 
-@pytest.mark.parametrize("arguments", [["publish", "dist2"], ["prune", "--keep=1"]], ids=["publish", "prune"])
-def test_an_index_of_a_rolling_tag_never_names_a_missing_file(project, github, arguments):
-    for version in "12":
-        build(project, version, 'rolling = true\ntag = "all"', f"dist{version}")
-    for folder in ["dist1"] + ["dist2"] * (arguments[0] == "prune"):
+@pytest.mark.parametrize(
+    "published, arguments",
+    [
+        pytest.param(["dist1"], ["publish", "dist2"], id="publish"),
+        pytest.param(["dist1", "dist2"], ["prune", "--keep=1"], id="prune"),
+    ],
+)
+def test_an_index_of_a_rolling_tag_never_names_a_missing_file(project, github, published, arguments):
+    build_two_targets(project, "1", ROLLING, out="dist1")
+    build_two_targets(project, "2", ROLLING, out="dist2")
+    for folder in published:
         project.run("publish", folder)
 
     def never_broken(_):
         check_indexes(github)
         assert {"repodata.json", "repodata.json.zst"} & set(github.public()["conda/noarch"])
 
-    assert at_every_request(project, github, arguments, never_broken) > 15
+    requests = fail_at_every_request(project, github, arguments, never_broken)
+
+    assert requests > 15
 
 
 def test_a_failed_replacement_puts_the_published_index_back(project, github):
-    for version in "12":
-        build(project, version, out=f"dist{version}")
+    build_two_targets(project, "1", out="dist1")
+    build_two_targets(project, "2", out="dist2")
     project.run("publish", "dist1")
     before = github.public()["conda/noarch"]["repodata.json"]
-    new = lambda: [
-        f"/{asset['id']}?"
-        for asset in github.published("conda/noarch")["assets"]
-        if asset["name"].startswith("repodata") and asset["name"].endswith(".part")
-    ]
-    github.fault = lambda _, method, path: "500" if method == "PATCH" and path.endswith(tuple(new())) else None
+
+    def fail_to_rename_a_new_index(_, method, path):
+        if method != "PATCH":
+            return None
+        for asset in github.published("conda/noarch")["assets"]:
+            is_new_index = asset["name"].startswith("repodata") and asset["name"].endswith(".part")
+            if is_new_index and path.endswith(f"/{asset['id']}?"):
+                return "500"
+        return None
+
+    github.fault = fail_to_rename_a_new_index
     project.run("publish", "dist2", status=1)
+
     assert github.public()["conda/noarch"]["repodata.json"] == before
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_of_an_upload_is_survived_and_retries_are_bounded(project, github, fault):
-    build(project, "1.0", "channel = false")
-    hits = []
-    github.fault = lambda _, method, path: (
-        hits.append(path) or fault if method == "POST" and "name=manifest" in path and len(hits) < 2 else None
-    )
+    build_two_targets(project, "1.0", NO_CHANNEL)
+    failed = []
+
+    def fail_the_manifest(number, method, path):
+        if method == "POST" and "name=manifest" in path:
+            failed.append(path)
+            return fault
+        return None
+
+    def fail_the_manifest_twice(*request):
+        return fail_the_manifest(*request) if len(failed) < 2 else None
+
+    github.fault = fail_the_manifest_twice
     project.run("publish", "dist", L4TRELEASE_TIMEOUT="1")
-    assert hits and project.json("verify", f"{REPO}@v1.0")["files"] == 3
-    github.releases.clear()
-    github.fault = lambda _, method, path: fault if method == "POST" and "name=manifest" in path else None
-    if not fault.endswith("after") and fault not in ("stall", "secondary"):
+
+    assert failed
+    assert project.json("verify", f"{REPO}@v1.0")["files"] == 3
+
+    if fault not in FAULTS_NOT_TO_REPEAT:
+        github.releases.clear()
+        github.fault = fail_the_manifest
         project.run("publish", "dist", status=1)
+
         assert github.public() == {}

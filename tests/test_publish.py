@@ -6,36 +6,67 @@ import json
 import pytest
 
 from stand_in import REPO, TOKEN, GitHub, now
-from support import SITE, Project, serving
+from support import SITE, Project, exit_statuses, serving
 
-RELEASE = f'repository = "{REPO}"'
-LABELS = f'{RELEASE}\ntargets = ["linux-x86_64", "gpu"]\n[target.gpu]\nbase = "linux-x86_64"\nlabel = "fast"'
+# Keys of `[release]`.
+PLAIN = f'repository = "{REPO}"'
+ROLLING = f"""
+    repository = "{REPO}"
+    rolling = true
+    tag = "all"
+"""
+WITH_A_LABEL = f"""
+    repository = "{REPO}"
+    targets = ["linux-x86_64", "gpu"]
+
+    [target.gpu]
+    base = "linux-x86_64"
+    label = "fast"
+"""
 
 
 def test_cut_publishes_and_pip_conda_and_gh_take_it_from_there(libfoo, github):
-    libfoo.one('depends = "meta"\n[package.meta]', version="1.0+abc", release=LABELS)
+    keys = """
+        depends = "meta"
+
+        [package.meta]
+    """
+    libfoo.one(keys, version="1.0+abc", release=WITH_A_LABEL)
     commit = libfoo.commit()
+
     result = libfoo.json("cut")
-    assert set(github.public()) == {
+
+    # The labelled target has a release and a channel of its own.
+    public = github.public()
+    assert set(public) == {
         "v1.0+abc",
+        "conda/noarch",
+        "conda/linux-64",
         "fast-v1.0+abc",
-        *(f"{label}conda/{subdir}" for label in ("", "fast-") for subdir in ("noarch", "linux-64")),
+        "fast-conda/noarch",
+        "fast-conda/linux-64",
     }
-    assert (github.latest, github.tags["v1.0+abc"], github.tags["fast-v1.0+abc"]) == ("v1.0+abc", commit, commit)
-    assert (
-        not any("fast" in name for name in github.public()["v1.0+abc"])
-        and "meta-1.0+abc-py3-none-any.whl" in github.public()["fast-v1.0+abc"]
-    )
+    assert github.latest == "v1.0+abc"
+    assert github.tags["v1.0+abc"] == commit
+    assert github.tags["fast-v1.0+abc"] == commit
+    assert not any("fast" in name for name in public["v1.0+abc"])
+    assert "meta-1.0+abc-py3-none-any.whl" in public["fast-v1.0+abc"]
+
+    # Each target's commands install that target's packages.
     for install in result["install"]:
-        assert install["pip"] in github.published("v1.0+abc")["body"] and "/releases/expanded_assets/" in install["pip"]
+        assert install["pip"] in github.published("v1.0+abc")["body"]
+        assert "/releases/expanded_assets/" in install["pip"]
+
         venv, env = libfoo.as_printed(install, install["targets"][0])
-        assert libfoo.sh(f"{venv}/bin/foo-info; {env}/bin/foo-info") == "42\n42"
-        assert (
-            bool(list(venv.glob(f"{SITE}/foo-*fast*")))
-            == bool(list(env.glob("conda-meta/foo-*fast*")))
-            == (install["targets"] == ["gpu"])
-        )
-    gh = {
+
+        is_labelled = install["targets"] == ["gpu"]
+        assert libfoo.sh(f"{venv}/bin/foo-info") == "42"
+        assert libfoo.sh(f"{env}/bin/foo-info") == "42"
+        assert any(venv.glob(f"{SITE}/foo-*fast*")) == is_labelled
+        assert any(env.glob("conda-meta/foo-*fast*")) == is_labelled
+
+    # gh reaches the stand-in as a proxy for this host name.
+    gh_settings = {
         "GH_HOST": "github.localhost",
         "HTTP_PROXY": github.web,
         "GH_TOKEN": TOKEN,
@@ -43,73 +74,125 @@ def test_cut_publishes_and_pip_conda_and_gh_take_it_from_there(libfoo, github):
         "GH_NO_UPDATE_NOTIFIER": 1,
         "GH_TELEMETRY": 0,
     }
-    assert "v1.0+abc\tLatest" in libfoo.sh(f"gh release list -R {REPO}", **gh)
-    libfoo.sh(f"gh release download v1.0+abc -R {REPO} -D dist-gh && cd dist-gh && sha256sum --check SHA256SUMS", **gh)
+    assert "v1.0+abc\tLatest" in libfoo.sh(f"gh release list -R {REPO}", **gh_settings)
+    libfoo.sh(f"gh release download v1.0+abc -R {REPO} -D dist-gh", **gh_settings)
+    libfoo.sh("cd dist-gh && sha256sum --check SHA256SUMS")
+
+    # A second run writes nothing.
     github.requests.clear()
-    assert "already published" in libfoo.run("cut") and github.writes() == []
+    assert "already published" in libfoo.run("cut")
+    assert github.writes() == []
     libfoo.run("verify", f"{REPO}@v1.0+abc")
 
 
+def no_token(project, github):
+    project.env["GITHUB_TOKEN"] = ""
+
+
+def a_wrong_token(project, github):
+    project.env["GITHUB_TOKEN"] = "wrong-token"
+
+
+def a_user_who_may_only_read(project, github):
+    github.permissions["push"] = False
+
+
+def a_workflow_token_that_may_only_read(project, github):
+    """GitHub tells nothing of such a token's permissions, until it tries to write."""
+    github.permissions.update(push=False, pull=False)
+    github.may_write = False
+
+
+def a_tag_on_another_commit(project, github):
+    github.tags["v1.0"] = "a" * 40
+
+
+def an_annotated_tag_on_another_commit(project, github):
+    github.tags["v1.0"] = "tag" + "b" * 40
+
+
+def an_uncommitted_change(project, github):
+    project.write("stage/include/foo.h", "changed")
+
+
+def a_version_that_github_cannot_spell(project, github):
+    project.one(version="1!2.0", release=PLAIN)
+    project.commit()
+
+
+def a_target_that_is_left_out(project, github):
+    project.one(release=WITH_A_LABEL)
+    project.commit()
+
+
+def a_release_that_is_nearly_full(project, github):
+    project.one(release=ROLLING)
+    project.commit()
+
+    release = github.add_release("all")
+    for number in range(997):
+        github.add_asset(release, f"a{number}", b"x")
+
+
 @pytest.mark.parametrize(
-    "spoil, says",
+    "arrange, message",
     [
-        (lambda p, g: p.env.update(GITHUB_TOKEN=""), "needs a token"),
-        (lambda p, g: p.env.update(GITHUB_TOKEN="wrong-token"), "wrong or has expired"),
-        (lambda p, g: g.permissions.update(push=False), "cannot write"),
-        (lambda p, g: (g.permissions.update(push=False, pull=False), setattr(g, "may_write", False)), "cannot write"),
-        (lambda p, g: g.tags.update({"v1.0": "a" * 40}), "points at aaaa"),
-        (lambda p, g: g.tags.update({"v1.0": "tag" + "b" * 40}), "points at bbbb"),
-        (lambda p, g: p.write("stage/include/foo.h", "changed"), "--allow-dirty"),
-        (lambda p, g: (p.one(version="1!2.0", release=RELEASE), p.commit()), "would rename"),
-        (lambda p, g: (p.one(release=LABELS), p.commit()), "lacks gpu"),
-        (
-            lambda p, g: (
-                p.one(release=RELEASE + '\nrolling = true\ntag = "all"'),
-                p.commit(),
-                r := g.add_release("all"),
-                [g.add_asset(r, f"a{n}", b"x") for n in range(997)],
-            ),
-            "no room",
-        ),
+        (no_token, "needs a token"),
+        (a_wrong_token, "wrong or has expired"),
+        (a_user_who_may_only_read, "cannot write"),
+        (a_workflow_token_that_may_only_read, "cannot write"),
+        (a_tag_on_another_commit, "points at aaaa"),
+        (an_annotated_tag_on_another_commit, "points at bbbb"),
+        (an_uncommitted_change, "--allow-dirty"),
+        (a_version_that_github_cannot_spell, "would rename"),
+        (a_target_that_is_left_out, "lacks gpu"),
+        (a_release_that_is_nearly_full, "no room"),
     ],
 )
-def test_what_would_stop_a_publish_is_found_before_the_build(libfoo, github, spoil, says):
-    libfoo.one(release=RELEASE)
+def test_what_would_stop_a_publish_is_found_before_the_build(libfoo, github, arrange, message):
+    libfoo.one(release=PLAIN)
     libfoo.commit()
-    spoil(libfoo, github)
-    said = libfoo.run("cut", "--target=linux-x86_64", status=1)
-    assert (
-        says in said
-        and "wrong-token" not in said
-        and not libfoo.dist.exists()
-        and not any(release["draft"] for release in github.releases)
-    )
+    arrange(libfoo, github)
+
+    output = libfoo.run("cut", "--target=linux-x86_64", status=1)
+
+    assert message in output
+    assert "wrong-token" not in output
+    assert not libfoo.dist.exists()
+    assert not any(release["draft"] for release in github.releases)
 
 
 def test_folders_of_several_jobs_become_one_release_only_if_they_agree(libfoo, github):
-    libfoo.one(release=LABELS)
+    libfoo.one(release=WITH_A_LABEL)
     libfoo.commit()
-    for target in ("linux-x86_64", "gpu"):
-        libfoo.run("build", "--target", target, "--out", f"dist-{target}")
+    libfoo.run("build", "--target=linux-x86_64", "--out=dist-cpu")
+    libfoo.run("build", "--target=gpu", "--out=dist-gpu")
     libfoo.commit()
     libfoo.run("build", "--target=gpu", "--out=dist-later")
-    assert "disagree on the commit" in libfoo.run("publish", "dist-linux-x86_64", "dist-later", status=1)
-    assert "lacks gpu" in libfoo.run("publish", "dist-linux-x86_64", status=1)
+
+    assert "disagree on the commit" in libfoo.run("publish", "dist-cpu", "dist-later", status=1)
+    assert "lacks gpu" in libfoo.run("publish", "dist-cpu", status=1)
+
+    # A file has changed since its build.
     libfoo.sh("echo >> dist-later/*.whl")
-    assert "does not have the hash" in libfoo.run(
-        "publish", "dist-later", status=1
-    ) and "does not have the hash" in libfoo.run("verify", "dist-later", status=1)
-    assert (
-        "would publish fast-v1.0" in libfoo.run("publish", "dist-linux-x86_64", "dist-gpu", "--dry-run")
-        and github.writes() == []
-    )
-    libfoo.run("publish", "dist-linux-x86_64", "--partial")
+    assert "does not have the hash" in libfoo.run("publish", "dist-later", status=1)
+    assert "does not have the hash" in libfoo.run("verify", "dist-later", status=1)
+
+    assert "would publish fast-v1.0" in libfoo.run("publish", "dist-cpu", "dist-gpu", "--dry-run")
+    assert github.writes() == []
+
+    # Published one by one, they give what publishing both at once would.
+    libfoo.run("publish", "dist-cpu", "--partial")
     libfoo.run("publish", "dist-gpu", "--partial")
+
     assert json.loads(github.public()["v1.0"]["manifest.json"])["targets"] == ["gpu", "linux-x86_64"]
     assert libfoo.json("verify", f"{REPO}@v1.0")["files"] == 4
+
     github.requests.clear()
-    libfoo.run("publish", "dist-linux-x86_64", "dist-gpu")
+    libfoo.run("publish", "dist-cpu", "dist-gpu")
     assert github.writes() == []
+
+    # `verify` also looks at the channel.
     github.published("conda/linux-64")["assets"].pop(0)
     assert "is missing" in libfoo.run("verify", f"{REPO}@v1.0", status=1)
 
@@ -117,126 +200,180 @@ def test_folders_of_several_jobs_become_one_release_only_if_they_agree(libfoo, g
 @pytest.mark.parametrize("digests", [True, False])
 def test_other_bytes_under_a_published_name_are_an_error(libfoo, github, digests):
     github.digests = digests
-    libfoo.one(version="1.0rc1", release=RELEASE)
+    libfoo.one(version="1.0rc1", release=PLAIN)
     libfoo.run("cut", "--no-test")
     before = github.state()
-    assert github.latest is None and github.published("v1.0rc1")["prerelease"]
+
+    assert github.latest is None
+    assert github.published("v1.0rc1")["prerelease"]
+
     libfoo.write("stage/include/foo.h", "other")
-    assert "with other bytes" in libfoo.run("cut", "--no-test", status=1) and github.state() == before
+    output = libfoo.run("cut", "--no-test", status=1)
+
+    assert "with other bytes" in output
+    assert github.state() == before
 
 
 def test_a_private_enterprise_repository_is_installed_from_as_printed(libfoo):
     with GitHub("/api/v3") as github:
         github.private = True
         libfoo.env.update(github.env)
-        libfoo.one(release=RELEASE)
-        install = libfoo.json("cut", "--no-test")["install"][0]
+        libfoo.one(release=PLAIN)
+
+        result = libfoo.json("cut", "--no-test")
+
         assert TOKEN not in libfoo.out + libfoo.err
-        for prefix in libfoo.as_printed(install):
+        for prefix in libfoo.as_printed(result["install"][0]):
             assert libfoo.sh(f"{prefix}/bin/foo-info") == "42"
-        assert (
-            "needs GITHUB_TOKEN" in libfoo.run("download", "foo", "--from", f"{REPO}@v1.0", status=1, GITHUB_TOKEN="")
-            and github.violations == []
-        )
+
+        without_a_token = libfoo.run("download", "foo", "--from", f"{REPO}@v1.0", status=1, GITHUB_TOKEN="")
+
+        assert "needs GITHUB_TOKEN" in without_a_token
+        assert github.violations == []
 
 
 def test_only_own_or_long_dead_leftovers_are_deleted(libfoo, github):
-    drafts = [
-        github.add_release("v1.0", draft=True, body=body, created_at=now(age))
-        for body, age in (("<!-- l4trelease 00000000 -->", 0), ("by hand", 9), ("<!-- l4trelease 11111111 -->", 9))
-    ]
+    long_ago = now(days_ago=9)
+    live_draft = github.add_release("v1.0", draft=True, body="<!-- l4trelease 00000000 -->")
+    users_draft = github.add_release("v1.0", draft=True, body="by hand", created_at=long_ago)
+    dead_draft = github.add_release("v1.0", draft=True, body="<!-- l4trelease 11111111 -->", created_at=long_ago)
+
     channel = github.add_release("conda/linux-64")
-    for name, age, state in (
-        ("live.conda.00000000.part", 0, "uploaded"),
-        ("half.conda", 0, "starter"),
-        ("dead.conda.11111111.part", 9, "uploaded"),
-        ("dead.conda", 9, "starter"),
-    ):
-        github.add_asset(channel, name, b"x", created_at=now(age), state=state)
-    libfoo.one(release=RELEASE)
+    github.add_asset(channel, "live.conda.00000000.part", b"x")
+    github.add_asset(channel, "half.conda", b"x", state="starter")
+    github.add_asset(channel, "dead.conda.11111111.part", b"x", created_at=long_ago)
+    github.add_asset(channel, "dead.conda", b"x", state="starter", created_at=long_ago)
+    libfoo.one(release=PLAIN)
+
     libfoo.run("cut", "--no-test")
-    assert [draft in github.releases for draft in drafts] == [True, True, False]
+
+    assert live_draft in github.releases
+    assert users_draft in github.releases
+    assert dead_draft not in github.releases
     assert [asset["name"][:4] for asset in channel["assets"]] == ["live", "half", "foo-", "repo", "repo"]
 
 
 @pytest.mark.parametrize(
-    "quirk, value, says", [("immutable", True, "channel = false"), ("most_assets", 2, "release is full")]
+    "quirk, value, message",
+    [
+        ("immutable", True, "channel = false"),
+        ("most_assets", 2, "release is full"),
+    ],
 )
-def test_a_final_refusal_is_explained_and_not_retried(libfoo, github, quirk, value, says):
+def test_a_final_refusal_is_explained_and_not_retried(libfoo, github, quirk, value, message):
     setattr(github, quirk, value)
-    libfoo.one(release=RELEASE)
-    assert says in libfoo.run("cut", "--no-test", status=1) and "trying again" not in libfoo.err
+    libfoo.one(release=PLAIN)
+
+    output = libfoo.run("cut", "--no-test", status=1)
+
+    assert message in output
+    assert "trying again" not in libfoo.err
 
 
 def test_a_finished_release_of_300_wheels_is_confirmed_in_few_requests(project, github):
-    project.recipe("\n".join(f'[package.p{number}]\nformats = "wheel"' for number in range(300)), release=RELEASE)
+    packages = [f'[package.p{number}]\nformats = "wheel"' for number in range(300)]
+    project.recipe("\n".join(packages), release=PLAIN)
     project.commit()
     project.run("cut", "--no-test")
+
     for digests in (True, False):
-        github.digests, github.requests = digests, []
+        github.digests = digests
+        github.requests.clear()
+
         project.run("publish", "dist")
-        assert len(github.public()["v1.0"]) == 302 and github.writes() == []
-        assert len([path for _, path in github.requests if path.startswith("/repos")]) <= 15
+
+        api_requests = [path for _, path in github.requests if path.startswith("/repos")]
+        assert len(github.public()["v1.0"]) == 302
+        assert github.writes() == []
+        assert len(api_requests) <= 15
+
+
+def resize_the_wheel(project, size):
+    """Pads or cuts the one wheel, which takes no room on the disk, and makes the manifest agree."""
+    with open(project.file("*.whl"), "r+b") as wheel:
+        wheel.truncate(size)
+        digest = hashlib.file_digest(wheel, "sha256").hexdigest()
+
+    manifest = project.manifest()
+    manifest["files"][0] |= {"size": size, "sha256": digest}
+    project.write("dist/manifest.json", json.dumps(manifest))
 
 
 def test_a_large_asset_is_streamed_and_one_too_large_is_refused(libfoo, github):
-    libfoo.one('formats = "wheel"', release=RELEASE)
-    manifest, github.keeps_bytes = libfoo.json("build"), False
-    for size, status in ((2**31, 1), (1_500_000_000, 0)):
-        with open(libfoo.file("*.whl"), "r+b") as wheel:
-            wheel.truncate(size)
-            manifest["files"][0] |= {"size": size, "sha256": hashlib.file_digest(wheel, "sha256").hexdigest()}
-        libfoo.write("dist/manifest.json", json.dumps(manifest))
-        said = libfoo.sh("/usr/bin/time -f %M -o kilobytes l4trelease publish dist", status=status)
-        assert ("under 2 GiB" if status else "Published") in said
-    print("peak kB:", (libfoo.dir / "kilobytes").read_text())
-    assert int((libfoo.dir / "kilobytes").read_text()) < 100_000
+    github.keeps_bytes = False
+    libfoo.one('formats = "wheel"', release=PLAIN)
+    libfoo.run("build")
+
+    resize_the_wheel(libfoo, 2**31)
+    assert "under 2 GiB" in libfoo.run("publish", "dist", status=1)
+
+    resize_the_wheel(libfoo, 1_500_000_000)
+    output = libfoo.sh("/usr/bin/time -f %M -o kilobytes l4trelease publish dist")
+
+    peak_kilobytes = int(libfoo.read("kilobytes"))
+    print("peak kB:", peak_kilobytes)
+    assert "Published" in output
+    assert peak_kilobytes < 100_000
 
 
 def test_jobs_that_publish_at_once_all_end_up_indexed(github, tmp_path):
     jobs = [Project(tmp_path / f"job{number}") for number in range(4)]
     for number, job in enumerate(jobs):
-        job.recipe("[package.foo]", f"1.{number}", RELEASE + '\nrolling = true\ntag = "all"')
+        job.recipe("[package.foo]", version=f"1.{number}", release=ROLLING)
         job.run("build")
+
     runs = [job.start("publish", "dist", **github.env) for job in jobs]
-    assert [(run.communicate()[1], run.returncode)[1] for run in runs] == [0] * 4
-    assert (
-        len(json.loads(github.public()["conda/noarch"]["repodata.json"])["packages.conda"]) == 4
-        and len(github.public()["conda/noarch"]) == 6
-    )
+
+    assert exit_statuses(runs) == [0] * 4
+
+    channel = github.public()["conda/noarch"]
+    assert len(json.loads(channel["repodata.json"])["packages.conda"]) == 4
+    assert len(channel) == 6
     assert jobs[0].json("verify", f"{REPO}@all", **github.env)["files"] == 8
 
 
 def test_prune_removes_whole_versions_and_spares_what_is_pinned(project, github):
-    for version, more in (
-        ("1.9", ""),
-        ("1.10", ""),
-        ("1.11", ""),
-        ("1.12", '\n[package.user]\ndepends = { wheel = "old==1.9", conda = "old ==1.9" }'),
-    ):
-        name = "old" if version == "1.9" else "foo"
-        project.recipe(
-            f'[package.{name}]\n[package.steady]\nversion = "7"{more}',
-            version,
-            RELEASE + '\nrolling = true\ntag = "all"',
-        )
+    # `steady` has a version of its own, and is part of every release.
+    steady = '[package.steady]\nversion = "7"\n'
+    user_of_old = '[package.user]\ndepends = { wheel = "old==1.9", conda = "old ==1.9" }\n'
+    releases = {
+        "1.9": "[package.old]\n" + steady,
+        "1.10": "[package.foo]\n" + steady,
+        "1.11": "[package.foo]\n" + steady,
+        "1.12": "[package.foo]\n" + steady + user_of_old,
+    }
+    for version, packages in releases.items():
+        project.recipe(packages, version, ROLLING)
         project.run("cut", "--no-test", "--out", f"dist{version}")
     github.requests.clear()
-    assert project.json("prune", "--keep=1", "--dry-run")["removed"] == ["1.10", "1.11"] and github.writes() == []
-    assert project.json("prune", "--keep=1")["pinned"] == ["1.9"]
+
+    dry_run = project.json("prune", "--keep=1", "--dry-run")
+
+    assert dry_run["removed"] == ["1.10", "1.11"]
+    assert github.writes() == []
+
+    result = project.json("prune", "--keep=1")
+
     names = " ".join(name for assets in github.public().values() for name in assets)
-    assert "1.10" not in names and "1.11" not in names and "steady-7" in names
+    assert result["pinned"] == ["1.9"]
+    assert "1.10" not in names
+    assert "1.11" not in names
+    assert "steady-7" in names
     assert sorted(project.json("verify", f"{REPO}@all")["versions"]) == ["1.12", "1.9"]
 
 
 def test_the_site_indexes_all_releases_and_keeps_markup_as_text(libfoo, github):
     for version in ("1.0", "2.0"):
-        libfoo.one("summary = '<script>alert(1)</script> & <b>'", version=version, release=LABELS)
+        libfoo.one("summary = '<script>alert(1)</script> & <b>'", version=version, release=WITH_A_LABEL)
         libfoo.run("cut", "--no-test", "--site", "site")
-    page = (libfoo.dir / "site/index.html").read_text()
-    assert "&lt;script&gt;alert(1)" in page and "<script" not in page and "expanded_assets/fast-v2.0" in page
-    assert "fast" not in (libfoo.dir / "site/simple/foo/index.html").read_text()
+
+    page = libfoo.read("site/index.html")
+    assert "&lt;script&gt;alert(1)" in page
+    assert "<script" not in page
+    assert "expanded_assets/fast-v2.0" in page
+    assert "fast" not in libfoo.read("site/simple/foo/index.html")
+
     with serving(libfoo.dir / "site") as url:
-        libfoo.sh(
-            f"uv venv -q && uv pip install -q --index-url {url}/fast/simple 'foo<2' && ls -d .venv/lib/*/site-packages/foo-1.0+fast.dist-info"
-        )
+        libfoo.sh(f"uv venv -q && uv pip install -q --index-url {url}/fast/simple 'foo<2'")
+
+    assert libfoo.file("lib/*/site-packages/foo-1.0+fast.dist-info", ".venv")

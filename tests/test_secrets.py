@@ -1,6 +1,7 @@
 """A secret in any variable or address that we read reaches no output and no file."""
 
 import base64
+import functools
 import json
 import random
 import re
@@ -15,7 +16,6 @@ from stand_in import REPO, TOKEN
 from support import (
     Files,
     Project,
-    faulty,
     flat_repository,
     in_wheel,
     make_deb,
@@ -26,268 +26,365 @@ from support import (
     snapshot,
 )
 
-TOKEN_VARIABLES = (
-    "GH_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN GITEA_TOKEN ACTIONS_RUNTIME_TOKEN TWINE_PASSWORD"
-)
+TOKEN_VARIABLES = [
+    "GH_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GITEA_TOKEN",
+    "ACTIONS_RUNTIME_TOKEN",
+    "TWINE_PASSWORD",
+]
 # Every secret starts with this, and only secrets do.
 MARK = "s3cr3t"
 
+# The places that a secret can have in an address. Only some of our addresses may have a query.
+WITHOUT_QUERY = [
+    "{scheme}://me:{secret}@{host}/{path}",
+    "{scheme}://{secret}:x@{host}/{path}",
+    "{scheme}://{host}/t/{secret}/{path}",
+]
+ANY_FORM = [
+    *WITHOUT_QUERY,
+    "{scheme}://{host}/{path}?token={secret}",
+    "{scheme}://{host}/{path}?k={secret}",
+]
 
-class Secrets:
-    def __init__(self, seed, env):
-        self.chance, self.env = random.Random(seed), env
-
-    def new(self):
-        return MARK + "".join(self.chance.choices(string.ascii_letters + string.digits, k=14))
-
-    def in_recipe(self):
-        """Written out, or read from a variable whose name may or may not give it away."""
-        name = self.chance.choice([None, f"V{len(self.env)}", f"V{len(self.env)}_TOKEN"])
-        if name is None:
-            return self.new()
-        self.env[name] = self.new()
-        return f"{{{{ env.{name} }}}}"
-
-    def address(self, url, secret, takes_query=False):
-        forms = [
-            "{scheme}://me:{secret}@{host}/{path}",
-            "{scheme}://{secret}:x@{host}/{path}",
-            "{scheme}://{host}/t/{secret}/{path}",
-        ]
-        forms += ["{scheme}://{host}/{path}?token={secret}", "{scheme}://{host}/{path}?k={secret}"] * takes_query
-        scheme, host, path = re.fullmatch(r"(\w+)://([^/]+)/?(.*)", url).groups()
-        return self.chance.choice(forms).format(scheme=scheme, host=host, path=path, secret=secret)
+LOCAL_COMMANDS = [["plan"], ["test", "dist"], ["ci"], ["bump", "1.0"], ["inspect", "dist"], ["init", "new"], ["cache"]]
+RECIPE_COMMANDS = [["plan"], ["build"], ["lock"], ["ci"], ["pin"], ["bump", "patch"]]
 
 
-def all_bytes(folder):
-    """Each file, and each file in a package."""
+def members_of(package):
+    """The bytes of each file in a wheel or a conda package. Any other file has none."""
+    if package.suffix == ".whl":
+        with zipfile.ZipFile(package) as wheel:
+            for name in wheel.namelist():
+                yield wheel.read(name)
+
+    elif package.suffix == ".conda":
+        for component in ("pkg", "info"):
+            for archive, member in stream_conda_component(str(package), component=component):
+                if member.isfile():
+                    yield archive.extractfile(member).read()
+
+
+def has_a_secret(data):
+    return MARK.encode() in data or TOKEN.encode() in data
+
+
+def files_with_a_secret(folder):
+    """The files below a folder that have a secret in their name, in their bytes or in a packed file."""
+    found = []
     for name, content in snapshot(folder).items():
-        yield name, name.encode() + (content if isinstance(content, bytes) else b"")
-        path = Path(folder) / name
-        if name.endswith(".whl"):
-            with zipfile.ZipFile(path) as wheel:
-                yield from ((name, wheel.read(member)) for member in wheel.namelist())
-        elif name.endswith(".conda"):
-            for part in ("pkg", "info"):
-                members = stream_conda_component(str(path), component=part)
-                yield from (
-                    (name, archive.extractfile(member).read()) for archive, member in members if member.isfile()
-                )
+        parts = [name.encode(), *members_of(Path(folder) / name)]
+        if isinstance(content, bytes):
+            parts.append(content)
+
+        if any(has_a_secret(part) for part in parts):
+            found.append(name)
+    return found
 
 
 @pytest.fixture
 def served(tmp_path):
-    """One of each thing that a recipe can fetch."""
+    """A folder with one of each thing that a recipe can fetch."""
     maker = Project(tmp_path / "served")
+
+    # A git repository, an index and a channel.
     maker.write("stage/share/dep", "dep")
-    maker.recipe('[package.dep]\nsource = "stage"')
+    maker.recipe("""
+        [package.dep]
+        source = "stage"
+    """)
     maker.commit()
     maker.sh("git update-server-info")
     maker.run("build", "--out=out")
 
+    # An archive, and an index in NVIDIA's form that lists it.
     make_tar(maker.dir / "a.tar.gz", ("top/share/a", b"a"))
     archive = {"relative_path": "a.tar.gz", "sha256": sha256(maker.dir / "a.tar.gz")}
     maker.write("redistrib.json", json.dumps({"part": {"linux-x86_64": archive}}))
+
+    # An apt repository.
     maker.write("deb/usr/share/deb")
     make_deb(maker.dir / "deb", maker.dir / "apt/a.deb", "aa")
     flat_repository(maker.dir / "apt")
     return maker.dir
 
 
-def recipe(secrets, url, served, build_ends):
-    at = lambda path, **how: secrets.address(f"{url}/{path}", secrets.in_recipe(), **how)
-    secrets.env["BUILD_TOKEN"] = secrets.new()
-    token = "{{ env.BUILD_TOKEN }}"
-    return f"""
-[release]
-version = "1.0"
-indexes = "{at("out/simple")}"
-channels = "{at("out/channel")}"
-accept-nvidia-license = true
-rolling = true
-tag = "all"
-[pins]
-dep = "1.0"
-[package.fetched]
-formats = "wheel"
-homepage = "http://me:{secrets.in_recipe()}@127.0.0.1:1/?token={secrets.in_recipe()}"
-license-files = "LICENSE"
-source = [
-  {{ url = "{at("a.tar.gz", takes_query=True)}", sha256 = "{sha256(served / "a.tar.gz")}", into = "url" }},
-  {{ git = "{at(".git")}", into = "git" }},
-  {{ apt = "aa", repository = "{at("apt", takes_query=True)}" }},
-  {{ nvidia = "part", index = "{at("redistrib.json", takes_query=True)}", into = "nvidia" }},
-  {{ release = "{at("out/simple", takes_query=True)}", package = "dep", into = "release" }},
-  {{ pypi = "dep" }},
-]
-[package.built]
-formats = "wheel"
-depends = "dep"
-source = "LICENSE"
-build.env = {{ MINE = "{token}" }}
-build.script = "env; echo '{token}' {at("")}; [ $MINE = '{token}' ]; cp LICENSE $PREFIX/; {build_ends}"
-test = "env; echo '{token}' | grep {MARK[:-1]}; [ ! -e $RECIPE_DIR/fail ]"
-"""
+class Secrets:
+    """Puts new secrets, in forms chosen at random, into all that a project gives l4trelease.
+
+    `url` is the address of the folder `served`.
+    """
+
+    def __init__(self, project, github, served, url, chance):
+        self.project = project
+        self.github = github
+        self.served = served
+        self.url = url
+        self.chance = chance
+
+    def new(self):
+        return MARK + "".join(self.chance.choices(string.ascii_letters + string.digits, k=14))
+
+    def for_the_recipe(self):
+        """Written out, or read from a variable whose name may or may not give it away."""
+        env = self.project.env
+        name = self.chance.choice([None, f"V{len(env)}", f"V{len(env)}_TOKEN"])
+        if name is None:
+            return self.new()
+
+        env[name] = self.new()
+        return "{{ env." + name + " }}"
+
+    def with_login(self, address):
+        return address.replace("://", f"://me:{self.new()}@")
+
+    def address(self, path, secret, forms):
+        scheme, host = self.url.split("://")
+        return self.chance.choice(forms).format(scheme=scheme, host=host, path=path, secret=secret)
+
+    def variables(self):
+        return {
+            **{name: self.new() for name in TOKEN_VARIABLES},
+            "GITHUB_API_URL": self.with_login(self.github.api),
+            "GITHUB_SERVER_URL": self.with_login(self.github.web),
+            "PIP_INDEX_URL": self.with_login(f"{self.url}/out/simple"),
+            "HTTPS_PROXY": self.with_login("http://127.0.0.1:1"),
+        }
+
+    def recipe(self, build_ends_with):
+        """The build and the test print their secrets. The test fails once the project has a file `fail`."""
+
+        def at(path, forms=WITHOUT_QUERY):
+            return self.address(path, self.for_the_recipe(), forms)
+
+        self.project.env["BUILD_TOKEN"] = self.new()
+        token = "{{ env.BUILD_TOKEN }}"
+        build = f"env; echo '{token}' {at('')}; [ $MINE = '{token}' ]; cp LICENSE $PREFIX/; {build_ends_with}"
+
+        return f"""
+            [release]
+            version = "1.0"
+            indexes = "{at("out/simple")}"
+            channels = "{at("out/channel")}"
+            accept-nvidia-license = true
+            rolling = true
+            tag = "all"
+
+            [pins]
+            dep = "1.0"
+
+            [package.fetched]
+            formats = "wheel"
+            homepage = "http://me:{self.for_the_recipe()}@127.0.0.1:1/?token={self.for_the_recipe()}"
+            license-files = "LICENSE"
+            source = [
+              {{ url = "{at("a.tar.gz", ANY_FORM)}", sha256 = "{sha256(self.served / "a.tar.gz")}", into = "url" }},
+              {{ git = "{at(".git")}", into = "git" }},
+              {{ apt = "aa", repository = "{at("apt", ANY_FORM)}" }},
+              {{ nvidia = "part", index = "{at("redistrib.json", ANY_FORM)}", into = "nvidia" }},
+              {{ release = "{at("out/simple", ANY_FORM)}", package = "dep", into = "release" }},
+              {{ pypi = "dep" }},
+            ]
+
+            [package.built]
+            formats = "wheel"
+            depends = "dep"
+            source = "LICENSE"
+            build.env = {{ MINE = "{token}" }}
+            build.script = "{build}"
+            test = "env; echo '{token}' | grep {MARK[:-1]}; [ ! -e $RECIPE_DIR/fail ]"
+        """
+
+    def fetching_commands(self):
+        def source(path, forms=WITHOUT_QUERY):
+            return "--from=" + self.address(path, self.new(), forms)
+
+        return [
+            ["lock"],
+            ["build", "--no-cache"],
+            ["download", "dep", source("out/simple", ANY_FORM), "--out=got"],
+            ["download", "dep", source("out/channel"), "--format=conda", "--unpack", "--out=prefix"],
+            ["download", "dep", source("out/simple"), "--print-pip"],
+            ["pin", source("out/simple")],
+        ]
+
+    def publishing_commands(self):
+        repository = f"--repo={REPO}"
+        return [
+            ["cut", repository, "--site=site"],
+            ["publish", "dist", repository],
+            ["verify", f"{REPO}@all"],
+            ["verify", self.with_login(f"{self.github.web}/{REPO}/releases/tag/all")],
+            ["prune", "--keep=1", repository],
+            ["site", "site", repository],
+            ["download", "built", "--no-deps", f"--from={REPO}@all", "--out=got"],
+        ]
+
+
+def check_that_no_file_has_a_secret(project, github, command):
+    """Looks in the project, its scratch folder, its cache and its releases. Only the recipe may have one."""
+    for folder in (project.dir, project.env["TMPDIR"], project.cache):
+        assert [name for name in files_with_a_secret(folder) if name != "l4trelease.toml"] == [], command
+
+    for assets in github.public().values():
+        assert [name for name, data in assets.items() if has_a_secret(data)] == [], command
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_no_secret_reaches_any_output_or_file_whether_a_command_succeeds_or_fails(
     project, github, served, tmp_path, seed
 ):
-    secrets, fault, printed = Secrets(seed, project.env), [], []
-    for folder in ("tmp", "home"):
-        (tmp_path / folder).mkdir()
+    chance = random.Random(seed)
 
-    class Server(faulty(served, lambda _: fault and fault[0]).func):
-        def __init__(self, *arguments):
-            super().__init__(*arguments, directory=str(served))
+    class Server(Files):
+        """Takes a token in the path, as conda's servers do. While `failure` is a status, that is its only answer."""
+
+        failure = None
+
+        def send_head(self):
+            if self.failure:
+                return self.send_error(self.failure)
+            return super().send_head()
 
         def translate_path(self, path):
             return super().translate_path(re.sub(r"^/t/\w+", "", path))
 
-    def each(commands, status):
+    def run_each(commands, *, succeeds):
+        """Returns what the last command printed."""
         for command in commands:
-            process = project.start(*command, *secrets.chance.choice([[], ["--json"]]))
-            printed.append("".join(process.communicate()))
-            assert (process.returncode == 0) == (status == 0), (command, printed[-1])
-            assert MARK not in printed[-1] and TOKEN not in printed[-1], (command, printed[-1])
+            process = project.start(*command, *chance.choice([[], ["--json"]]))
+            output = "".join(process.communicate())
 
-            places = [project.dir, tmp_path / "tmp", project.env["L4TRELEASE_CACHE"]]
-            files = [file for place in places for file in all_bytes(place) if file[0] != "l4trelease.toml"]
-            files += [(name, data) for assets in github.public().values() for name, data in assets.items()]
-            assert [name for name, content in files if MARK.encode() in content or TOKEN.encode() in content] == [], (
-                command
-            )
+            assert (process.returncode == 0) == succeeds, (command, output)
+            assert MARK not in output, (command, output)
+            assert TOKEN not in output, (command, output)
+            check_that_no_file_has_a_secret(project, github, command)
+        return output
 
-    with serving(Server) as url:
-        login = lambda address: address.replace("://", f"://me:{secrets.new()}@")
-        given = lambda path, **how: "--from=" + secrets.address(f"{url}/{path}", secrets.new(), **how)
-        project.env |= {name: secrets.new() for name in TOKEN_VARIABLES.split()}
-        project.env |= {
-            "GITHUB_API_URL": login(github.api),
-            "GITHUB_SERVER_URL": login(github.web),
-            "PIP_INDEX_URL": login(f"{url}/out/simple"),
-            "HTTPS_PROXY": login("http://127.0.0.1:1"),
-            "GITHUB_ACTIONS": "true",
-            "GITHUB_OUTPUT": str(project.dir / "outputs"),
-            "GITHUB_STEP_SUMMARY": str(project.dir / "summary"),
-            "TMPDIR": str(tmp_path / "tmp"),
-        }
-        project.write("LICENSE", "terms")
-        project.write("new/include/a.h")
-        repository = f"--repo={REPO}"
-        fetching = lambda: [
-            ["lock"], ["build", "--no-cache"], ["download", "dep", given("out/simple", takes_query=True), "--out=got"],
-            ["download", "dep", given("out/channel"), "--format=conda", "--unpack", "--out=prefix"],
-            ["download", "dep", given("out/simple"), "--print-pip"], ["pin", given("out/simple")],
-        ]  # fmt: skip
-        publishing = [
-            ["cut", repository, "--site=site"], ["publish", "dist", repository], ["verify", f"{REPO}@all"],
-            ["verify", login(f"{github.web}/{REPO}/releases/tag/all")], ["prune", "--keep=1", repository],
-            ["site", "site", repository], ["download", "built", "--no-deps", f"--from={REPO}@all", "--out=got"],
-        ]  # fmt: skip
-        local = [["plan"], ["test", "dist"], ["ci"], ["bump", "1.0"], ["inspect", "dist"], ["init", "new"], ["cache"]]
+    (tmp_path / "tmp").mkdir()
+    project.write("LICENSE", "terms")
+    project.write("new/include/a.h")
+    project.env |= {
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_OUTPUT": str(project.dir / "outputs"),
+        "GITHUB_STEP_SUMMARY": str(project.dir / "summary"),
+        "TMPDIR": str(tmp_path / "tmp"),
+    }
 
-        project.write("l4trelease.toml", recipe(secrets, url, served, "true"))
-        each(fetching() + publishing + local, 0)
+    with serving(functools.partial(Server, directory=str(served))) as url:
+        secrets = Secrets(project, github, served, url, chance)
+        project.env |= secrets.variables()
 
-        fault[:] = [secrets.chance.choice([401, 500])]
+        # Everything works.
+        project.write("l4trelease.toml", secrets.recipe(build_ends_with="true"))
+        run_each(secrets.fetching_commands(), succeeds=True)
+        run_each(secrets.publishing_commands(), succeeds=True)
+        run_each(LOCAL_COMMANDS, succeeds=True)
+
+        # Every server fails, and nothing is cached or locked.
+        Server.failure = chance.choice([401, 500])
         github.fault = lambda *_: "500"
         project.write("fail")
         project.sh("rm l4trelease.lock")
-        each([["cache", "clean"]], 0)
-        each(
-            fetching()
-            + publishing
-            + [["test", "dist"], ["verify", login(url)], ["inspect", login(url)], ["plan", login(url)]],
-            1,
-        )
+        run_each([["cache", "clean"]], succeeds=True)
+        run_each(secrets.fetching_commands(), succeeds=False)
+        run_each(secrets.publishing_commands(), succeeds=False)
+        run_each([["test", "dist"]], succeeds=False)
+        run_each([[command, secrets.with_login(url)] for command in ("verify", "inspect", "plan")], succeeds=False)
 
-        fault.clear()
-        each([["test", "dist"]], 1)
-        project.write("l4trelease.toml", recipe(secrets, url, served, "false"))
-        each([["build"], ["build", "--no-cache"]], 1)
-        assert "enter.sh" in printed[-1]
+        # The server is back. The test fails, and then the build.
+        Server.failure = None
+        run_each([["test", "dist"]], succeeds=False)
+        project.write("l4trelease.toml", secrets.recipe(build_ends_with="false"))
+        output = run_each([["build"], ["build", "--no-cache"]], succeeds=False)
+        assert "enter.sh" in output
 
         # A mistake on a line with an address quotes that line.
-        text = recipe(secrets, url, served, "true")
-        for wrong in (text.replace('.git", into', '.git" into'), text.replace("sha256 =", "sha =")):
+        recipe = secrets.recipe(build_ends_with="true")
+        for wrong in (recipe.replace('.git", into', '.git" into'), recipe.replace("sha256 =", "sha =")):
             project.write("l4trelease.toml", wrong)
-            each([[command] for command in ("plan", "build", "lock", "ci", "pin")] + [["bump", "patch"]], 2)
+            run_each(RECIPE_COMMANDS, succeeds=False)
 
 
 def test_a_login_is_still_sent_to_its_own_server_and_to_no_other(project):
-    seen = {}
+    logins = {}
 
     class Recording(Files):
-        def __init__(self, *arguments):
-            super().__init__(*arguments, directory=str(project.dir))
-
         def send_head(self):
-            seen[self.path.split("/")[-1]] = self.headers["Authorization"]
+            logins[self.path.split("/")[-1]] = self.headers["Authorization"]
             return super().send_head()
 
-    here, there = make_wheel(project.dir / "files", "here"), make_wheel(project.dir / "files", "there")
-    with serving(Recording) as url, serving(Recording) as other:
-        project.write("links.html", f'<a href="files/{here.name}">.</a><a href="{other}/files/{there.name}">.</a>')
-        project.run("download", "here", "there", "--from", url.replace("://", "://me:word@") + "/links.html")
+    handler = functools.partial(Recording, directory=str(project.dir))
+    here = make_wheel(project.dir / "files", "here")
+    there = make_wheel(project.dir / "files", "there")
 
-    assert seen[here.name] == "Basic " + base64.b64encode(b"me:word").decode() and seen[there.name] is None
+    with serving(handler) as url, serving(handler) as other:
+        project.write("links.html", f'<a href="files/{here.name}">.</a><a href="{other}/files/{there.name}">.</a>')
+        page = url.replace("://", "://me:word@") + "/links.html"
+        project.run("download", "here", "there", "--from", page)
+
+    assert logins[here.name] == "Basic " + base64.b64encode(b"me:word").decode()
+    assert logins[there.name] is None
 
 
 @pytest.mark.parametrize(
-    "keys, says",
+    "command, keys, message",
     [
-        ('summary = "{{ env.MY_TOKEN }}"', "`summary` takes a token"),
-        ('summary = "{{ env.ALIAS }}"', "`summary` takes a token"),
-        ('[ci]\ninstall = "git+https://{{ env.MY_TOKEN }}@127.0.0.1:1/a"', "`ci` takes a token"),
-        (f'[ci]\ninstall = "git+https://me:{MARK}@127.0.0.1:1/a"', "the workflow would publish"),
+        ("build", 'summary = "{{ env.MY_TOKEN }}"', "`summary` takes a token"),
+        ("build", 'summary = "{{ env.ALIAS }}"', "`summary` takes a token"),
+        ("ci", '[ci]\ninstall = "git+https://{{ env.MY_TOKEN }}@127.0.0.1:1/a"', "`ci` takes a token"),
+        ("ci", f'[ci]\ninstall = "git+https://me:{MARK}@127.0.0.1:1/a"', "the workflow would publish"),
     ],
 )
-def test_a_token_in_a_key_that_is_published_is_refused(project, keys, says):
+def test_a_token_in_a_key_that_is_published_is_refused(project, command, keys, message):
     project.write("stage/share/x")
     project.one(keys)
+    # ALIAS is known for a token only by its value.
+    project.env |= {"MY_TOKEN": f"{MARK}-mine", "GH_TOKEN": f"{MARK}-hub", "ALIAS": f"{MARK}-hub"}
 
-    said = project.run(
-        "ci" if "[ci]" in keys else "build",
-        status=2,
-        MY_TOKEN=f"{MARK}-mine",
-        ALIAS=f"{MARK}-hub",
-        GH_TOKEN=f"{MARK}-hub",
-    )
-    assert says in said and MARK not in said
+    output = project.run(command, status=2)
+
+    assert message in output
+    assert MARK not in output
 
 
 def test_a_build_that_writes_a_secret_into_its_result_fails(project, tmp_path):
     project.write("stage/a.c", "const char *index = INDEX;")
-    project.one("build.script = 'cc -c a.c -DINDEX=\\\"$PIP_INDEX_URL\\\" -o $PREFIX/a.o'")
+    project.one(r"build.script = 'cc -c a.c -DINDEX=\"$PIP_INDEX_URL\" -o $PREFIX/a.o'")
 
-    assert "a token or a login into a.o" in project.run(
-        "build", status=1, PIP_INDEX_URL=f"http://me:{MARK}word@127.0.0.1:1"
-    )
-    assert [name for name, content in all_bytes(tmp_path) if MARK.encode() in content] == []
+    output = project.run("build", status=1, PIP_INDEX_URL=f"http://me:{MARK}word@127.0.0.1:1")
+
+    assert "a token or a login into a.o" in output
+    assert files_with_a_secret(tmp_path) == []
 
 
 def test_a_failed_build_is_entered_with_the_secrets_of_whoever_enters_it(project):
     index = f"http://me:{MARK}word@127.0.0.1:1/simple"
     project.write("stage/x")
     project.one("build.script = 'false'")
-    enter = (
-        re.search(r"`(sh \S+)`", project.run("build", status=1, PIP_INDEX_URL=index))[1] + " -c 'echo $PIP_INDEX_URL'"
-    )
 
-    assert project.sh(enter, PIP_INDEX_URL=index) == index
-    assert project.sh(enter, PIP_INDEX_URL="") == "http://127.0.0.1:1/simple"
+    output = project.run("build", status=1, PIP_INDEX_URL=index)
+
+    enter = re.search(r"`(sh \S+)`", output)[1]
+    print_the_index = f"{enter} -c 'echo $PIP_INDEX_URL'"
+    assert project.sh(print_the_index, PIP_INDEX_URL=index) == index
+    assert project.sh(print_the_index, PIP_INDEX_URL="") == "http://127.0.0.1:1/simple"
 
 
 def test_a_lock_that_holds_a_token_in_its_request_still_serves(project, served):
     with serving(served) as url:
-        project.recipe(f'[package.foo]\nsource = {{ release = "{url}/out/simple?token={MARK}word", package = "dep" }}')
+        project.recipe(f"""
+            [package.foo]
+            source = {{ release = "{url}/out/simple?token={MARK}word", package = "dep" }}
+        """)
         project.run("lock")
-        lock = project.dir / "l4trelease.lock"
-        lock.write_text(lock.read_text().replace("/simple", f"/simple?token={MARK}word"))
+    lock = project.read("l4trelease.lock")
+    project.write("l4trelease.lock", lock.replace("/simple", f"/simple?token={MARK}word"))
 
     project.run("build", "--locked")
+
     assert in_wheel(project.file("*.whl"), "share/dep") == b"dep"
 
 
@@ -297,39 +394,60 @@ def test_links_that_only_look_secret_are_kept_and_a_changed_one_builds_again(pro
 
     for value in ("v1", "v2"):
         links = f"{topic} https://a.example/?projectKey=FOO&api_key={value}"
-        project.one(f"homepage = '{topic}'\nbuild.script = 'echo \"{links}\" >$PREFIX/links'")
+        project.one(f"""
+            homepage = '{topic}'
+            build.script = 'echo "{links}" >$PREFIX/links'
+        """)
+
         project.run("build")
+
         assert in_wheel(project.file("*.whl"), "/links").decode().strip() == links
+
     assert topic.encode() in in_wheel(project.file("*.whl"), "/METADATA")
 
 
 @pytest.mark.parametrize(
-    "build, value",
+    "build, secret",
     [
         (
-            "build.env = { KEY = '{{ env.DEPLOY_KEY }}' }\nbuild.script = 'echo \"$KEY\"; false'",
+            "{ env = { KEY = '{{ env.DEPLOY_KEY }}' }, script = 'echo \"$KEY\"; false' }",
             f"--BEGIN--\n{MARK}one\n{MARK}two",
         ),
-        ("build.cmake = { KEY = '{{ env.DEPLOY_KEY }}' }", f"it's-{MARK}-quoted"),
-        ("build.python = { key = '{{ env.DEPLOY_KEY }}' }\nbuild.isolation = false", f'it"s-{MARK}-quoted'),
+        ("{ cmake = { KEY = '{{ env.DEPLOY_KEY }}' } }", f"it's-{MARK}-quoted"),
+        ("{ python = { key = '{{ env.DEPLOY_KEY }}' }, isolation = false }", f'it"s-{MARK}-quoted'),
     ],
+    ids=["script", "cmake", "python"],
 )
-def test_a_secret_with_lines_or_quotes_is_in_nothing_that_a_failed_build_keeps(project, tmp_path, build, value):
+def test_a_secret_with_lines_or_quotes_is_in_nothing_that_a_failed_build_keeps(project, tmp_path, build, secret):
     project.write("stage/setup.py", "raise SystemExit(1)")
-    project.one(build)
+    project.one(f"build = {build}")
 
-    said = project.run("build", status=1, DEPLOY_KEY=value)
-    assert "enter.sh" in said and MARK not in said
-    assert [name for name, content in all_bytes(tmp_path) if MARK.encode() in content] == []
+    output = project.run("build", status=1, DEPLOY_KEY=secret)
+
+    assert "enter.sh" in output
+    assert MARK not in output
+    assert files_with_a_secret(tmp_path) == []
 
 
 def test_a_test_command_that_lacks_its_secret_is_a_gap_and_no_failure(project):
     project.write("stage/share/x")
-    commands = ["u=http://me:word@a.example; [ ${#u} = 24 ]", "echo '{{ env.MY_TOKEN }}' | grep mine"]
-    project.one(f"formats = 'wheel'\ntest = {json.dumps(commands)}")
-    assert project.json("cut", MY_TOKEN=f"{MARK}-mine")["files"][0]["test"]["status"] == "passed"
+    project.one("""
+        formats = 'wheel'
+        test = [
+            "u=http://me:word@a.example; [ ${#u} = 24 ]",
+            "echo '{{ env.MY_TOKEN }}' | grep mine",
+        ]
+    """)
 
+    result = project.json("cut", MY_TOKEN=f"{MARK}-mine")
+
+    assert result["files"][0]["test"]["status"] == "passed"
+
+    # The manifest has the commands without their secrets.
     project.run("build", "--out=other", MY_TOKEN=f"{MARK}-mine")
     project.sh("rm l4trelease.toml")
-    result = project.json("test", "other")["files"][0]["test"]
-    assert result["status"] == "partial" and "needs its login" in result["note"] and "needs MY_TOKEN" in result["note"]
+    test = project.json("test", "other")["files"][0]["test"]
+
+    assert test["status"] == "partial"
+    assert "needs its login" in test["note"]
+    assert "needs MY_TOKEN" in test["note"]
