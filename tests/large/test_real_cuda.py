@@ -10,65 +10,85 @@ from support import ROOT, SITE, TOOLS, conda_info, requires, wheel_names
 INPUTS = Path(os.environ["L4T_INPUTS"])
 CUDA = TOOLS / "cuda/targets/x86_64-linux"
 
+CONSUMERS_CMAKE = f"""
+    cmake_minimum_required(VERSION 3.30)
+    project(app CXX)
+    set(CMAKE_CXX_STANDARD 17)
+
+    find_package(ArrowCUDA REQUIRED)
+    find_package(rmm REQUIRED)
+    find_package(dlpack REQUIRED)
+
+    add_executable(use_arrow {ROOT}/examples/arrow/consumer.cpp)
+    target_link_libraries(use_arrow ArrowCUDA::arrow_cuda_shared dlpack::dlpack -Wl,--allow-shlib-undefined)
+
+    add_executable(use_rmm {ROOT}/examples/rmm/consumer.cpp)
+    target_link_libraries(use_rmm ArrowCUDA::arrow_cuda_shared rmm::rmm -Wl,--allow-shlib-undefined)
+"""
+
 
 def test_our_lists_of_libcudf_and_cupy_equal_cuobjdumps(project):
     for name in ("libcudf-aarch64", "cupy-jetpack4"):
         with zipfile.ZipFile(project.file("*.whl", INPUTS / name)) as wheel:
-            wheel.extractall(project.dir / name, [member for member in wheel.namelist() if ".so" in member])
-        with_code = [binary["path"] for binary in project.json("inspect", name)["binaries"] if binary["gpu"]]
-        assert with_code and all(agrees_with_cuobjdump(project, f"{name}/{path}") for path in with_code)
-    assert project.json("inspect", "cupy-jetpack4", "--target=jetpack4")["gpu"]["gpus"] == ["sm_53", "sm_62", "sm_72"]
+            libraries = [member for member in wheel.namelist() if ".so" in member]
+            wheel.extractall(project.dir / name, libraries)
+
+        binaries = project.json("inspect", name)["binaries"]
+
+        with_gpu_code = [binary["path"] for binary in binaries if binary["gpu"]]
+        assert with_gpu_code
+        for path in with_gpu_code:
+            assert agrees_with_cuobjdump(project, f"{name}/{path}")
+
+    report = project.json("inspect", "cupy-jetpack4", "--target=jetpack4")
+    assert report["gpu"]["gpus"] == ["sm_53", "sm_62", "sm_72"]
 
 
 def test_libcudf_is_slimmed_pinned_and_linked_and_refused_for_an_orin(project):
-    recipe = ROOT / "examples/cudf"
-    assert (
-        "lib/libcudf.so cannot run on jetpack6" in project.run("build", "-r", recipe, "--target=jetpack6", status=1)
-        and "the target needs sm_87 (Orin)" in project.err
-    )
-    print(project.run("cut", "-r", recipe, "--strict"))
-    wheel, published = (
-        project.file("libcudf_cu12*.whl"),
-        project.file("downloads/*/libcudf*x86_64.whl", project.env["L4TRELEASE_CACHE"]),
-    )
+    example = ROOT / "examples/cudf"
+
+    refusal = project.run("build", "-r", example, "--target=jetpack6", status=1)
+
+    assert "lib/libcudf.so cannot run on jetpack6" in refusal
+    assert "the target needs sm_87 (Orin)" in project.err
+
+    print(project.run("cut", "-r", example, "--strict"))
+
+    wheel = project.file("libcudf_cu12*.whl")
+    published = project.file("downloads/*/libcudf*x86_64.whl", project.cache)
     print("slimmed and published bytes:", wheel.stat().st_size, published.stat().st_size)
-    assert wheel.stat().st_size <= published.stat().st_size / 5 and "librmm-cu12==25.10.0+cu126.sm90" in requires(wheel)
+    assert wheel.stat().st_size <= published.stat().st_size / 5
+    assert "librmm-cu12==25.10.0+cu126.sm90" in requires(wheel)
     assert "librmm ==25.10.00 cu126.sm90_*" in conda_info(project.file("libcudf-*.conda"))["depends"]
+
+    # A program is compiled against the installed wheels.
     site = project.pip("libcudf-cu12", index="dist/hopper/simple") / SITE
-    flags = " ".join(
-        f"-I{site}/{name}/include -L{site}/{name}/lib -Wl,-rpath,{site}/{name}/lib"
-        for name in ("libcudf", "librmm", "rapids_logger")
-    )
-    project.sh(
-        f"g++ -std=c++20 -DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE {recipe}/consumer.cpp {flags} -I{site}/librmm/include/rapids -I{CUDA}/include -lcudf -lrmm -L{CUDA}/lib -lcudart_static"
-    )
+    command = ["g++ -std=c++20 -DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE", f"{example}/consumer.cpp"]
+    for name in ("libcudf", "librmm", "rapids_logger"):
+        command.append(f"-I{site}/{name}/include -L{site}/{name}/lib -Wl,-rpath,{site}/{name}/lib")
+    command.append(f"-I{site}/librmm/include/rapids -I{CUDA}/include -lcudf -lrmm -L{CUDA}/lib -lcudart_static")
+    project.sh(" ".join(command))
+
     assert project.sh("./a.out") == "an INT64 has 8 bytes"
 
 
 def test_the_arrow_and_rmm_consumers_link_and_cmake_finds_both(project):
     project.run("cut", "-r", ROOT / "examples/arrow")
     project.run("cut", "-r", ROOT / "examples/rmm", "--strict")
+
     assert not [name for name in wheel_names(project.file("arrow*.whl")) if "gandiva" in name.lower()]
+
     site = project.pip("arrow-cuda librmm-cu12", index="dist/server/simple") / SITE
-    lines = [
-        "cmake_minimum_required(VERSION 3.30)",
-        "project(app CXX)",
-        "set(CMAKE_CXX_STANDARD 17)",
-        "find_package(ArrowCUDA REQUIRED)",
-        "find_package(rmm REQUIRED)",
-        "find_package(dlpack REQUIRED)",
-    ]
-    for name, library in (("arrow", "dlpack::dlpack"), ("rmm", "rmm::rmm")):
-        lines += [
-            f"add_executable(use_{name} {ROOT}/examples/{name}/consumer.cpp)",
-            f"target_link_libraries(use_{name} ArrowCUDA::arrow_cuda_shared {library} -Wl,--allow-shlib-undefined)",
-        ]
-    project.write("app/CMakeLists.txt", "\n".join(lines))
     prefixes = ";".join(f"{site}/{name}" for name in ("arrow_cuda", "dlpack", "librmm", "rapids_logger"))
-    project.sh(
-        f"cmake -GNinja -S app -B b '-DCMAKE_PREFIX_PATH={prefixes}' -DCUDAToolkit_ROOT=$CUDA_HOME && ninja -C b"
-    )
+    project.write("app/CMakeLists.txt", CONSUMERS_CMAKE)
+    project.sh(f"""
+        cmake -GNinja -S app -B b '-DCMAKE_PREFIX_PATH={prefixes}' -DCUDAToolkit_ROOT=$CUDA_HOME
+        ninja -C b
+    """)
+
     # The first check needs no GPU, so a driver whose every call fails will do.
     calls = project.sh(f"nm -Duj {site}/arrow_cuda/lib/libarrow_cuda.so.1100 | grep '^cu[A-Z]'").split()
-    project.cc("stub/libcuda.so.1", "".join(f"int {call}(void) {{ return 100; }}" for call in calls), "-shared")
+    failing_driver = "".join(f"int {call}(void) {{ return 100; }}" for call in calls)
+    project.cc("stub/libcuda.so.1", failing_driver, "-shared")
+
     assert "bitmaps are padded to 64 bytes" in project.sh("b/use_arrow", status=None, LD_LIBRARY_PATH="stub")
