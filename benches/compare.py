@@ -244,6 +244,7 @@ def growth_table() -> None:
     cases = [
         ("packages", "plan", growth.packages, 300),
         ("packages", "build", growth.packages, 100),
+        ("splits of one package", "build", growth.splits, 100),
         ("dependencies", "build", growth.dependencies, 1000),
         ("libraries, with their links in a split", "build", growth.links, 1000),
         ("packages in a chain", "build", growth.chain, 30),

@@ -1,4 +1,4 @@
-"""Recipes that grow in one direction each: packages, dependencies, links, and a chain."""
+"""Recipes that grow in one direction each: packages, dependencies, splits, links, and a chain."""
 
 import subprocess
 from pathlib import Path
@@ -32,6 +32,20 @@ def chain(folder: Path, count: int) -> str:
     """Packages that each depend on the one before, and so see all that are below them."""
     tables = [header_package(folder, "p0")]
     tables += [header_package(folder, f"p{number}", f'depends = "p{number - 1}"') for number in range(1, count)]
+
+    return RELEASE + "".join(tables)
+
+
+def splits(folder: Path, count: int) -> str:
+    """One folder of headers, and a split for each of them."""
+    headers = folder / "stage/include"
+    headers.mkdir(parents=True)
+    (headers / "p.h").write_text("int f(void);\n")
+
+    tables = ['[package.p]\nsource = "stage"\n']
+    for number in range(count):
+        (headers / f"p{number}.h").write_text("int f(void);\n")
+        tables.append(f'[package.p{number}]\nfrom = "p"\nfiles = "include/p{number}.h"\n')
 
     return RELEASE + "".join(tables)
 
