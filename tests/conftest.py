@@ -1,5 +1,6 @@
 """The environment that every test runs in, and the fixtures that most of them use."""
 
+import json
 import os
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from stand_in import GitHub  # noqa: E402
-from support import PROGRAM, TOOLS, Project  # noqa: E402
+from support import PROGRAM, TOOLS, Channel, Project  # noqa: E402
 
 CLOSED_PORT = "http://127.0.0.1:1"
 
@@ -51,6 +52,19 @@ def libfoo(project):
     project.tool("stage/bin/foo-info", "foo", f"-Lstage/lib -lfoo -Wl,-rpath,{project.dir}/stage/lib")
     project.one()
     return project
+
+
+@pytest.fixture
+def registry(project):
+    """The only channel that the user's conda is set up with."""
+    channel = Channel(project.dir / "registry")
+    condarc = project.write("condarc", json.dumps({"channels": [channel.folder.as_uri()]}))
+    project.env |= {
+        "CONDARC": str(condarc),
+        "HOME": str(project.dir),
+        "CONDA_PKGS_DIRS": str(project.dir / "packages"),
+    }
+    return channel
 
 
 @pytest.fixture

@@ -369,6 +369,41 @@ def make_deb(folder, out, name, version="1.0", arch="amd64", control=""):
     sh(f"dpkg-deb -Zgzip -z1 --root-owner-group --build '{folder}' '{out}'")
 
 
+# Making conda channels
+
+
+class Channel:
+    """A conda channel of empty packages."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        for subdir in ("noarch", "linux-64", "linux-aarch64", "osx-arm64", "win-64"):
+            (folder / subdir).mkdir(parents=True)
+            (folder / subdir / "repodata.json").write_text(json.dumps({"info": {"subdir": subdir}, "packages": {}}))
+
+    def add(self, stem, depends=(), run_exports=None, **fields):
+        name, version, build = stem.rsplit("-", 2)
+        index = {"name": name, "version": version, "build": build, "build_number": 0, "subdir": "noarch"}
+        index |= {"depends": list(depends), **fields}
+
+        info = {"index.json": index, "paths.json": {"paths": [], "paths_version": 1}}
+        if run_exports:
+            info["run_exports.json"] = run_exports
+
+        package = self.folder / "noarch" / f"{stem}.tar.bz2"
+        with tarfile.open(package, "w:bz2") as archive:
+            for file, content in info.items():
+                data = json.dumps(content).encode()
+                member = tarfile.TarInfo(f"info/{file}")
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+
+        listing = package.with_name("repodata.json")
+        repodata = json.loads(listing.read_text())
+        repodata["packages"][package.name] = index | {"sha256": sha256(package), "size": package.stat().st_size}
+        listing.write_text(json.dumps(repodata))
+
+
 # Making apt repositories
 
 

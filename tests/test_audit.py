@@ -307,3 +307,11 @@ def test_damaged_copies_of_real_binaries_never_panic(libfoo):
     report = libfoo.json("inspect", "damaged", "--target=jetpack6", status=1)
 
     assert len(report["binaries"]) > 300
+
+
+def test_a_binary_that_is_too_new_is_one_error(libfoo):
+    libfoo.one("[target.old]\nbase = 'linux-x86_64'\nglibc = '2.28'")
+
+    (error,) = libfoo.json("build", "--target=old", status=1)["errors"]
+
+    assert "bin/foo-info cannot run on old" in error["message"]

@@ -178,3 +178,32 @@ def test_another_strip_behind_the_same_wrapper_strips_again(project):
 
         build(project, PATH=path_with(project.dir / "tools"), STRAY="seen")
         assert in_wheel(project.file("*.whl"), "libfoo.so.1").endswith(release.encode())
+
+
+def test_another_shell_builds_in_the_same_folder_and_so_gives_the_same_bytes(project):
+    project.write("stage/a.c", "const char *where = WHERE;\nint main(void) {}")
+    project.one("""build.script = 'mkdir $PREFIX/bin; cc a.c -DWHERE=\\"$PREFIX\\" -o $PREFIX/bin/a'""")
+    build(project)
+    first = project.packages()
+
+    assert build(project, PATH=path_with(project.dir / "venv/bin"), CUDA_VISIBLE_DEVICES="1")
+
+    assert project.packages() == first
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "build = { script = '$MAKER >$PREFIX/result', env.MAKER = 'maker' }",
+        "build.script = 'FOLDER/maker >$PREFIX/result'",
+        "build.script = '$CC >$PREFIX/result'\n[target.linux-x86_64]\ntoolchain.cc = 'maker cc'",
+    ],
+)
+def test_a_new_release_of_a_program_that_the_recipe_names_builds_again(project, keys):
+    folder = project.dir / "tools"
+    project.one(keys.replace("FOLDER", str(folder)))
+
+    for release in ("one", "two"):
+        project.script("tools/maker", f"echo {release}")
+        build(project, PATH=path_with(folder))
+        assert result(project) == release

@@ -124,7 +124,7 @@ def test_only_the_command_line_prints():
 
 
 def test_children_are_started_in_one_place():
-    spawning = [module for module, code in CODE.items() if "Command::new" in code]
+    spawning = [module for module, code in CODE.items() if re.search(r"(?<!clap::)Command::new", code)]
 
     assert {module[:2] for module in spawning} <= {("base", "process"), ("base", "cleanup")}
 

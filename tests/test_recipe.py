@@ -149,7 +149,7 @@ def test_a_recipe_as_people_save_it_gives_the_same_packages(libfoo):
     saved_forms = [
         with_crlf.encode("utf-8-sig"),
         with_crlf.encode("utf-16"),
-        with_crlf.encode("utf-16-be"),
+        f"\ufeff{with_crlf}".encode("utf-16-be"),
         TIDY_RECIPE.replace("\n", "\r").encode(),
         LOOSE_RECIPE.encode(),
     ]

@@ -1,55 +1,13 @@
 """Solving is for the target and not for this machine, whether we solve or the user's conda does."""
 
-import io
 import json
-import tarfile
+import sys
 
 import pytest
 
-from support import make_wheel, serving, sha256
+from support import ARM, Channel, make_wheel, serving, statuses, wheel_names
 
 MACHINE_WORDS = ["log_history", "solver_problems", "libmamba", "--prefix", "-m pip"]
-
-
-class Channel:
-    """A conda channel of empty packages."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        for subdir in ("noarch", "linux-64", "linux-aarch64", "osx-arm64", "win-64"):
-            (folder / subdir).mkdir(parents=True)
-            (folder / subdir / "repodata.json").write_text(json.dumps({"info": {"subdir": subdir}, "packages": {}}))
-
-    def add(self, stem, depends=(), **fields):
-        name, version, build = stem.rsplit("-", 2)
-        index = {"name": name, "version": version, "build": build, "build_number": 0, "subdir": "noarch"}
-        index |= {"depends": list(depends), **fields}
-
-        package = self.folder / "noarch" / f"{stem}.tar.bz2"
-        with tarfile.open(package, "w:bz2") as archive:
-            for file, content in {"index.json": index, "paths.json": {"paths": [], "paths_version": 1}}.items():
-                data = json.dumps(content).encode()
-                member = tarfile.TarInfo(f"info/{file}")
-                member.size = len(data)
-                archive.addfile(member, io.BytesIO(data))
-
-        listing = package.with_name("repodata.json")
-        repodata = json.loads(listing.read_text())
-        repodata["packages"][package.name] = index | {"sha256": sha256(package), "size": package.stat().st_size}
-        listing.write_text(json.dumps(repodata))
-
-
-@pytest.fixture
-def registry(project):
-    """The only channel that the user's conda is set up with."""
-    channel = Channel(project.dir / "registry")
-    condarc = project.write("condarc", json.dumps({"channels": [channel.folder.as_uri()]}))
-    project.env |= {
-        "CONDARC": str(condarc),
-        "HOME": str(project.dir),
-        "CONDA_PKGS_DIRS": str(project.dir / "packages"),
-    }
-    return channel
 
 
 @pytest.fixture
@@ -83,7 +41,10 @@ def test_a_build_is_for_the_python_that_was_asked_for(solver):
 
     assert download("app", "--python=3.13") == {"app-2-gil", "python-3.13.5-0", "python_abi-3.13-8_cp313"}
     assert download("app", "--python=3.13.1") == {"app-1-gil", "python-3.13.1-0", "python_abi-3.13-8_cp313"}
-    assert download("app", "python=3.14", "--target=jetpack6") == {"app-4-newer", "python-3.14.0-0"}
+
+    # mamba adds pip wherever a spec names Python.
+    channel.add("pip-1-0")
+    assert download("app", "python=3.14", "--target=jetpack6") - {"pip-1-0"} == {"app-4-newer", "python-3.14.0-0"}
 
 
 def add_cuda_builds(channel):
@@ -240,3 +201,65 @@ def test_a_repeated_flag_that_could_not_count_is_refused(project, flags):
     project.run("download", "app", "--from=links", *flags, status=2)
 
     assert not project.dist.exists()
+
+
+def test_host_tools_fit_this_machines_glibc(project, registry):
+    registry.add("app-1-0")
+    registry.add("tool-1-old", ["__glibc >=2.17"])
+    registry.add("tool-1-new", ["__glibc >=2.40"], build_number=1)
+
+    arguments = ["app", "--format=conda", "--target=linux-aarch64", "--host-tools=tool"]
+
+    assert files(project, *arguments, CONDA_OVERRIDE_GLIBC="2.31") == ["app-1-0", "tool-1-old"]
+
+
+@pytest.fixture
+def needs_numpy(project, registry):
+    """A package for one Python, whose build needs a conda package that has a build for each."""
+    minor = sys.version_info.minor
+    for version in (minor, minor + 1):
+        registry.add(f"python-3.{version}.0-0")
+        registry.add(f"numpy-2-py3{version}_0", [f"python 3.{version}.*"])
+
+    keys = f'python = "3.{minor}"\nbuild-depends = "numpy"\nbuild.script = "echo x > $PREFIX/file"'
+    project.recipe(f"[package.foo]\n{keys}", release=f'channels = ["{registry.folder.as_uri()}"]')
+    return minor
+
+
+def test_a_builds_conda_packages_are_for_its_own_python(project, needs_numpy):
+    (entry,) = project.json("lock")["sources"].values()
+
+    assert f"numpy-2-py3{needs_numpy}_0" in json.dumps(entry)
+
+
+def test_a_lock_whose_conda_entry_names_no_python_still_serves(project, needs_numpy):
+    project.run("lock")
+    lock = project.read("l4trelease.lock")
+    project.write("l4trelease.lock", lock.replace(f" python 3.{needs_numpy}", ""))
+    assert project.read("l4trelease.lock") != lock
+
+    project.run("build", "--locked", "--format=conda")
+
+
+def test_a_pypi_source_follows_its_marker_on_the_target(project):
+    for name in ("arm", "intel"):
+        make_wheel(project.dir / "index", name)
+    sources = ["arm; platform_machine == 'aarch64'", "intel; platform_machine == 'x86_64'"]
+    project.recipe(f"[package.foo]\nsource.pypi = {sources}", release='targets = ["jetpack6"]')
+
+    project.run("build", "--format=wheel", PIP_NO_INDEX="1", PIP_FIND_LINKS=str(project.dir / "index"))
+
+    names = wheel_names(project.file("*.whl"))
+    assert "arm.py" in names
+    assert "intel.py" not in names
+
+
+def test_an_emulated_install_test_follows_the_targets_markers(project):
+    project.library("stage/lib", "foo", compiler=ARM)
+    make_wheel(project.dir / "index", "arm", metadata="Requires-Dist: mkl; platform_machine == 'x86_64'")
+    depends = ["arm; platform_machine == 'aarch64'", "intel; platform_machine == 'x86_64'"]
+    project.one(f"depends = {depends}\ntest = 'test -f $PYTHONPATH/arm.py'", release='targets = ["linux-aarch64"]')
+
+    result = project.json("cut", "--format=wheel", PIP_NO_INDEX="1", PIP_FIND_LINKS=str(project.dir / "index"))
+
+    assert statuses(result) == {"passed"}

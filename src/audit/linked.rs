@@ -6,10 +6,10 @@ use super::{libraries, names};
 use crate::base::error::{Problem, Result};
 use crate::base::list::some_of;
 use crate::base::report::Findings;
-use crate::base::tree::SITE;
+use crate::base::tree::SITE_PACKAGES;
 use crate::format::binary;
 use crate::model::dependency::{CondaDependency, Dependencies};
-use crate::model::format::Family;
+use crate::model::format::Ecosystem;
 use crate::model::platform::Os;
 use crate::model::requirement::Requirement;
 use crate::model::staged::StagedPackage;
@@ -129,7 +129,8 @@ fn too_long_for_windows(linked: &LinkedPackage) -> Option<Problem> {
     let spec = &linked.staged.unit.spec;
 
     // Where there is a wheel too, its warning stands for both.
-    let is_left_to_wheel = linked.layout.family() == Family::Conda && spec.makes(Family::Wheel);
+    let is_left_to_wheel =
+        linked.layout.ecosystem() == Ecosystem::Conda && spec.makes(Ecosystem::Wheel);
     if spec.target.os() != Some(Os::Windows) || is_left_to_wheel {
         return None;
     }
@@ -139,7 +140,7 @@ fn too_long_for_windows(linked: &LinkedPackage) -> Option<Problem> {
 
 fn prefix_in_wheel(linked: &LinkedPackage) -> Option<Problem> {
     let placeholders = &linked.staged.package.placeholders;
-    if linked.layout.family() != Family::Wheel || placeholders.is_empty() {
+    if linked.layout.ecosystem() != Ecosystem::Wheel || placeholders.is_empty() {
         return None;
     }
 
@@ -167,14 +168,14 @@ fn is_for_all_platforms(
         return false;
     }
 
-    match linked.layout.family() {
-        Family::Wheel => true,
-        Family::Conda => {
+    match linked.layout.ecosystem() {
+        Ecosystem::Wheel => true,
+        Ecosystem::Conda => {
             let is_labelled = spec.target.label.is_some();
 
             let mut files = linked.staged.package.tree.keys();
-            let has_windows_layout =
-                spec.target.os() == Some(Os::Windows) && files.any(|name| !name.starts_with(SITE));
+            let has_windows_layout = spec.target.os() == Some(Os::Windows)
+                && files.any(|name| !name.starts_with(SITE_PACKAGES));
 
             // Its markers are decided for one platform, and would be wrong on the others.
             let has_platform_marker = dependencies
@@ -195,8 +196,8 @@ fn floor(linked: &LinkedPackage, findings: &mut Findings) -> Floor {
     let target = &linked.staged.unit.spec.target;
     let needs = &linked.needs.libraries;
 
-    match linked.layout.family() {
-        Family::Wheel => tag::wheel_floor(tree, target, needs, findings),
-        Family::Conda => tag::floor(tree, target.platform_or_host(), needs),
+    match linked.layout.ecosystem() {
+        Ecosystem::Wheel => tag::wheel_floor(tree, target, needs, findings),
+        Ecosystem::Conda => tag::floor(tree, target.platform_or_host(), needs),
     }
 }

@@ -20,7 +20,7 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
             .errors
             .extend(too_new(name, binary, subject.target));
 
-        for library in binary.name.iter().filter(|library| is_absolute(library)) {
+        for library in binary.soname.iter().filter(|library| is_absolute(library)) {
             findings
                 .warnings
                 .push(absolute_install_name(name, library, "-id"));
@@ -39,7 +39,7 @@ fn too_new(name: &str, binary: &Binary, target: &Target) -> Option<Problem> {
     let oldest_of_target = target.macos.as_ref()?;
 
     let part = binary.platforms.iter().position(|own| *own == platform)?;
-    let needed = binary.macos.get(part)?.as_ref()?;
+    let needed = binary.oldest_macos.get(part)?.as_ref()?;
     if needed <= oldest_of_target {
         return None;
     }

@@ -1,10 +1,12 @@
 //! Proves from headers alone that files fit a target. Nothing here runs or changes a binary.
 //!
 //! A package is audited as it is staged, and again as it is linked. Only [`Audit`] makes the
-//! [`AuditedPackage`] that a writer takes. A new rule is one file here, and one line in `rules.rs`.
+//! [`AuditedPackage`] that a writer takes.
+//!
+//! A new rule is one file here, and one line in `rules.rs`. Those rules see the staged files, and
+//! `inspect` runs them too. A rule about the final layout or RPATHs is called from `linked.rs`.
 
 mod architecture;
-pub mod checks;
 pub mod gpu;
 pub mod inspect;
 mod leaks;
@@ -18,6 +20,7 @@ mod rules;
 mod subject;
 mod symbol_versions;
 pub mod tag;
+pub mod test_checks;
 mod unknown_versions;
 mod windows;
 

@@ -1,9 +1,9 @@
 //! The audit of a whole release. It gathers all that is wrong, and then decides once.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::linked::{self, AuditedPackage};
-use super::{checks, leaks, names, rules};
+use super::{leaks, names, rules, test_checks};
 use crate::base::context::Context;
 use crate::base::error::{Problem, Result};
 use crate::base::list::distinct;
@@ -23,8 +23,8 @@ pub struct Audit<'a> {
     plan: &'a StagedPlan<'a>,
     report: &'a dyn Report,
     findings: Findings,
-    /// The units in whose staged files an error was found.
-    unfit: HashSet<UnitId>,
+    /// The errors in the staged files, for the units that have any.
+    unfit: HashMap<UnitId, Vec<Problem>>,
 }
 
 impl<'a> Audit<'a> {
@@ -37,7 +37,7 @@ impl<'a> Audit<'a> {
                 errors: Vec::new(),
                 warnings: plan.warnings.clone(),
             },
-            unfit: HashSet::new(),
+            unfit: HashMap::new(),
         };
 
         for staged in plan.all() {
@@ -55,7 +55,7 @@ impl<'a> Audit<'a> {
 
     /// How far it is worth linking a unit.
     pub fn linking_for(&self, unit: UnitId) -> Linking {
-        if self.unfit.contains(&unit) {
+        if self.unfit.contains_key(&unit) {
             Linking::ArrangeOnly
         } else {
             Linking::Full
@@ -72,7 +72,12 @@ impl<'a> Audit<'a> {
 
         for LinkOutcome { unit, result } in outcomes {
             let linking = self.linking_for(unit.id);
-            let mut findings = Findings::default();
+
+            // The rules on tags do not say again what is wrong with the staged files.
+            let mut findings = Findings {
+                errors: self.unfit.get(&unit.id).cloned().unwrap_or_default(),
+                warnings: Vec::new(),
+            };
 
             match result.and_then(|linked| linked::audit(self.plan, linked, linking, &mut findings))
             {
@@ -97,7 +102,7 @@ impl<'a> Audit<'a> {
             .extend(names::check_links(&package.tree, &sibling_trees));
 
         if !findings.errors.is_empty() {
-            self.unfit.insert(unit.id);
+            self.unfit.insert(unit.id, findings.errors.clone());
         }
         self.findings.absorb(findings, &unit.to_string());
     }
@@ -106,7 +111,7 @@ impl<'a> Audit<'a> {
     fn warn_of_idle_test_skips(&self, staged: StagedUnit) {
         let spec = &staged.unit.spec;
 
-        for pattern in checks::idle_patterns(&spec.tests.skip, &staged.package.tree) {
+        for pattern in test_checks::idle_patterns(&spec.tests.skip, &staged.package.tree) {
             let warning = problem!("`{pattern}` of `test-skip` matches no file of {spec}")
                 .help("give a file's path or name, or a module's name")
                 .near(spec.place_of("test-skip"));

@@ -10,7 +10,7 @@ use crate::model::target::Target;
 type Rule = fn(&Subject, &mut Findings);
 
 /// In the order in which their findings are shown.
-const RULES: [Rule; 7] = [
+const RULES: &[Rule] = &[
     names::check_subject,
     architecture::check,
     symbol_versions::check,

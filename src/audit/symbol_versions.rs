@@ -8,7 +8,7 @@ use super::subject::{Subject, cannot_run};
 use crate::base::error::Problem;
 use crate::base::report::Findings;
 use crate::base::tree::path;
-use crate::format::binary::{self, Need};
+use crate::format::binary::{self, SymbolVersion};
 use crate::model::manylinux;
 use crate::model::target::Target;
 use crate::model::version::Dotted;
@@ -32,8 +32,8 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
         .collect();
 
     for (name, binary) in &subject.binaries {
-        let needs = binary.needs.iter();
-        let of_system: Vec<&Need> = needs
+        let needs = binary.needed_versions.iter();
+        let of_system: Vec<&SymbolVersion> = needs
             .filter(|need| !held.contains(&*need.library))
             .collect();
 
@@ -68,7 +68,7 @@ fn ceilings_of(target: &Target) -> Vec<Ceiling> {
     ceilings.into_iter().flatten().collect()
 }
 
-fn newest_above<'a>(ceiling: &Ceiling, needs: &[&'a Need]) -> Option<&'a Need> {
+fn newest_above<'a>(ceiling: &Ceiling, needs: &[&'a SymbolVersion]) -> Option<&'a SymbolVersion> {
     let mut newest = None;
     let mut newest_version = ceiling.version.clone();
 
@@ -86,7 +86,7 @@ fn newest_above<'a>(ceiling: &Ceiling, needs: &[&'a Need]) -> Option<&'a Need> {
     newest
 }
 
-fn too_new(name: &str, need: &Need, ceiling: &Ceiling, target: &Target) -> Problem {
+fn too_new(name: &str, need: &SymbolVersion, ceiling: &Ceiling, target: &Target) -> Problem {
     let Ceiling {
         family,
         library,
@@ -111,8 +111,8 @@ fn too_new(name: &str, need: &Need, ceiling: &Ceiling, target: &Target) -> Probl
 mod tests {
     use super::*;
 
-    fn need(version: &str) -> Need {
-        Need {
+    fn need(version: &str) -> SymbolVersion {
+        SymbolVersion {
             library: "libc.so.6".into(),
             version: version.into(),
             symbol: None,
@@ -122,7 +122,7 @@ mod tests {
     #[test]
     fn the_newest_version_past_the_ceiling_is_named() {
         let needs = ["GLIBC_2.34", "GLIBC_2.38", "GLIBC_2.31", "GLIBCXX_3.4.30"].map(need);
-        let needs: Vec<&Need> = needs.iter().collect();
+        let needs: Vec<&SymbolVersion> = needs.iter().collect();
         let newest_on = |target| {
             let glibc = &ceilings_of(&Target::builtin(target).unwrap())[0];
             newest_above(glibc, &needs).map(|need| need.version.as_str())

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::base::tree::path::{self, Pattern};
-use crate::base::tree::{SITE, Tree};
+use crate::base::tree::{SITE_PACKAGES, Tree};
 use crate::format::binary::{self, Binary, Kind};
 use crate::format::extras::Extras;
-use crate::model::format::{Family, Format};
+use crate::model::format::{Ecosystem, Format};
 use crate::model::libraries;
 use crate::model::manifest::{Checks, Test};
 use crate::model::platform::{Os, Platform};
@@ -130,7 +130,7 @@ pub fn idle_patterns<'a>(skip: &'a [Pattern], staged: &Tree) -> Vec<&'a str> {
 /// A pattern may give a file's path in the prefix or in `site-packages/`, its name, or the name of
 /// its module or of a package above that.
 fn is_skipped(patterns: &[Pattern], staged: &str) -> bool {
-    let from_site = path::below(staged, SITE).unwrap_or(staged);
+    let from_site = path::below(staged, SITE_PACKAGES).unwrap_or(staged);
     let module = path::join(path::parent(from_site), stem(from_site));
 
     let paths = [staged, from_site, path::name(staged), &module].map(String::from);
@@ -147,9 +147,9 @@ fn stem(file: &str) -> &str {
 impl Package<'_> {
     /// As [`Checks`] has it.
     fn stored_name(&self, installed: &str) -> String {
-        match self.format.family() {
-            Family::Wheel => installed.into(),
-            Family::Conda => regex!(r"^(lib/python[^/]*|Lib)/site-packages/")
+        match self.format.ecosystem() {
+            Ecosystem::Wheel => installed.into(),
+            Ecosystem::Conda => regex!(r"^(lib/python[^/]*|Lib)/site-packages/")
                 .replace(installed, "site-packages/")
                 .into(),
         }
@@ -159,21 +159,21 @@ impl Package<'_> {
     fn staged_name(&self, installed: &str) -> String {
         let in_prefix = self.name_in_prefix(installed);
 
-        match self.format.family() {
-            Family::Wheel => self
+        match self.format.ecosystem() {
+            Ecosystem::Wheel => self
                 .extras
                 .prefix_path(installed)
                 .unwrap_or(in_prefix.into()),
-            Family::Conda => self.stored_name(in_prefix),
+            Ecosystem::Conda => self.stored_name(in_prefix),
         }
     }
 
     /// As the test's `libraries` has it.
     fn name_in_prefix<'n>(&self, installed: &'n str) -> &'n str {
-        let root = match self.format.family() {
-            Family::Wheel => self.extras.root.as_deref(),
-            Family::Conda if self.platform.os == Os::Windows => Some("Library"),
-            Family::Conda => None,
+        let root = match self.format.ecosystem() {
+            Ecosystem::Wheel => self.extras.root.as_deref(),
+            Ecosystem::Conda if self.platform.os == Os::Windows => Some("Library"),
+            Ecosystem::Conda => None,
         };
 
         root.and_then(|root| path::below(installed, root))
@@ -196,7 +196,7 @@ impl Package<'_> {
     }
 
     fn role_of_library(&self, name: &str, binary: &Binary) -> Role {
-        let is_in_site = path::below(&self.staged_name(name), SITE).is_some();
+        let is_in_site = path::below(&self.staged_name(name), SITE_PACKAGES).is_some();
 
         if Abi::of_module(name).is_some() || name.ends_with(".abi3.so") || name.ends_with(".pyd") {
             // Only for ELF do we know the symbols.

@@ -6,7 +6,7 @@ use super::subject::{Subject, cannot_run};
 use crate::base::error::Problem;
 use crate::base::report::Findings;
 use crate::base::tree::path;
-use crate::format::binary::{self, Need};
+use crate::format::binary::{self, SymbolVersion};
 use crate::model::platform::Os;
 
 use crate::model::{libraries, manylinux};
@@ -26,7 +26,10 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
 
     let mut unknown = Vec::new();
     for &(name, binary) in binaries {
-        let needs = binary.needs.iter().filter(|need| is_unknown(need));
+        let needs = binary
+            .needed_versions
+            .iter()
+            .filter(|need| is_unknown(need));
         unknown.extend(needs.map(|need| (name, need)));
     }
     if unknown.is_empty() {
@@ -50,12 +53,12 @@ pub fn check(subject: &Subject, findings: &mut Findings) {
     }
 }
 
-fn is_unknown(need: &Need) -> bool {
+fn is_unknown(need: &SymbolVersion) -> bool {
     manylinux::is_unknown(&need.version) && libraries::is_system(Os::Linux, &need.library)
 }
 
-fn explained(problem: Problem, need: &Need) -> Problem {
-    let Need {
+fn explained(problem: Problem, need: &SymbolVersion) -> Problem {
+    let SymbolVersion {
         library, version, ..
     } = need;
     let needed = match &need.symbol {
@@ -79,7 +82,7 @@ mod tests {
 
     fn findings_on(target: &str, version: &str) -> Findings {
         let binary = Binary {
-            needs: vec![Need {
+            needed_versions: vec![SymbolVersion {
                 library: "libc.so.6".into(),
                 version: version.into(),
                 symbol: None,

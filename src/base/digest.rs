@@ -128,7 +128,7 @@ impl Checksum {
     }
 
     /// The same kind of hash for a file whose SHA-256 is known.
-    pub fn like_it_for(&self, path: &Path, sha256: Sha256) -> Result<Self> {
+    pub fn same_kind_for_file(&self, path: &Path, sha256: Sha256) -> Result<Self> {
         match self {
             Checksum::Sha256(_) => Ok(Checksum::Sha256(sha256)),
             Checksum::Sha512(_) => {
@@ -230,7 +230,7 @@ mod tests {
         std::fs::write(&file, "abc").unwrap();
 
         let sha256 = Sha256::of_file(file.path()).unwrap();
-        let sha512 = Checksum::Sha512(String::new()).like_it_for(file.path(), sha256);
+        let sha512 = Checksum::Sha512(String::new()).same_kind_for_file(file.path(), sha256);
         let md5 = md5_of_file(file.path()).unwrap();
 
         assert_eq!(sha256.to_string(), SHA256_OF_ABC);

@@ -50,8 +50,8 @@ pub enum Kind {
     Forbidden,
     /// A server refused the request in any other way, such as for a wrong login.
     Refused,
-    /// A download does not have the hash that was promised.
-    WrongHash,
+    /// A download does not have the hash that was promised, or is no whole archive.
+    Damaged,
     /// Every server that was asked has answered, and none has what was asked for.
     NotFound,
     /// An installer refuses a package because of its platform tag.

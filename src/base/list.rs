@@ -41,6 +41,14 @@ fn similarity(one: &str, other: &str) -> f64 {
     strsim::jaro_winkler(&normalize(one), &normalize(other))
 }
 
+/// Such as `1 file` or `2 files`, for a noun whose plural ends in a plain `s`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
 /// The first few of a list, and a count of the rest.
 pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter().fuse();

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::list::{distinct, some_of};
 use crate::base::secret::Secret;
 use crate::base::tree::path::{self, Pattern};
-use crate::base::tree::{Blob, Edit, Entry, File, Patch, SITE, Tree};
+use crate::base::tree::{Blob, Edit, Entry, File, Patch, SITE_PACKAGES, Tree};
 use crate::base::{disk, parallel};
 use crate::format::binary;
 use crate::model::staged::{PLACEHOLDER, padded};
@@ -49,7 +49,7 @@ fn added_to_prefix(folders: &Folders, before: &Tree) -> Result<Tree> {
 
     tree.retain(|name, entry| match (before.get(name), entry) {
         (Some(Entry::File(old)), Entry::File(new)) => {
-            old.blob.whole_file() != new.blob.whole_file()
+            old.blob.file_on_disk() != new.blob.file_on_disk()
         }
         (Some(Entry::Link(old)), Entry::Link(new)) => old != new,
         _ => true,
@@ -64,7 +64,7 @@ fn in_site_packages(runner: &Runner, wheel: &std::path::Path) -> Result<Tree> {
 
     let moved = entries
         .into_iter()
-        .map(|(name, entry)| (path::join(SITE, &name), entry));
+        .map(|(name, entry)| (path::join(SITE_PACKAGES, &name), entry));
     Ok(moved.collect())
 }
 

@@ -98,9 +98,8 @@ impl BuildRequest<'_> {
             .compiler_paths()
             .map(|path| Tool::identify(&cx.cache, path))
             .collect();
-        let other_programs = toolchain
-            .binutils()
-            .chain(tools::named_in(&self.table.script));
+        let named = tools::named_in(&self.commands(toolchain));
+        let other_programs = toolchain.binutils().chain(named);
 
         Ok(Tools {
             compilers,
@@ -109,6 +108,17 @@ impl BuildRequest<'_> {
             nvcc: tools::Nvcc::find(&cx.cache, self.target, toolchain),
             others: tools::identify_on_path(&cx.cache, other_programs),
         })
+    }
+
+    /// Every text that may name a program for the build to run.
+    fn commands(&self, toolchain: &Toolchain) -> Vec<String> {
+        let table = self.table;
+        let options = table.cmake.iter().chain(&table.python).flatten();
+
+        let mut commands = vec![toolchain.cc.clone(), toolchain.cxx.clone()];
+        commands.extend(table.script.iter().chain(table.env.values()).cloned());
+        commands.extend(options.map(|(_, value)| value.to_string()));
+        commands
     }
 
     fn find_python(&self, cx: &Context, system: &dyn BuildSystem) -> Result<Option<Python>> {

@@ -37,7 +37,7 @@ pub fn run(spec: &BuildSpec, runner: &Runner) -> Result<Built> {
     let mut was_cached = true;
     let tree = cache.tree(Area::Builds, key, |pack| {
         was_cached = false;
-        let mut work = WorkFolder::new(cache, key)?;
+        let mut work = WorkFolder::new(cache, spec.work_key())?;
         let output = build_in(&mut work, spec, runner)?;
 
         collect::check_for_secrets(runner, &output.tree, &output.secrets)?;

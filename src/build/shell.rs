@@ -154,7 +154,7 @@ impl Shell<'_> {
             shell_word(&disk::text(&enter)),
             self.script_file().display()
         );
-        let problem = problem!("the build of {} failed ({})", self.runner, failure.status)
+        let problem = problem!("the build failed ({})", failure.status)
             .detail(failure.excerpt())
             .detail(format!("the full log is {}", self.log_file().display()))
             .help(help);

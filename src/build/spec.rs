@@ -51,6 +51,18 @@ impl BuildSpec {
         cache::key(&(REVISION, self))
     }
 
+    /// Names the folder that the build runs in. That path may end up in a binary, so it does not
+    /// follow what differs from shell to shell, such as PATH.
+    pub(super) fn work_key(&self) -> Sha256 {
+        cache::key(&(
+            &self.target,
+            &self.python,
+            text::json(&self.table),
+            &self.inputs.sources,
+            self.variables.settings(),
+        ))
+    }
+
     pub(super) fn platform(&self) -> Platform {
         self.target.platform_or_host()
     }

@@ -29,7 +29,7 @@ pub(super) struct Tools {
     pub python: Option<Python>,
     /// The nvcc that a build gets if its `build-depends` bring none.
     pub nvcc: Option<Nvcc>,
-    /// Binutils, and the programs on PATH that the script names.
+    /// Binutils, and the programs that the recipe names.
     pub others: BTreeMap<String, Tool>,
 }
 
@@ -81,16 +81,24 @@ fn is_python_launcher(path: &Path) -> bool {
     head.starts_with(b"#!") && String::from_utf8_lossy(&head).contains("python")
 }
 
-/// The words of a script that could name a program.
-pub(super) fn named_in(script: &[String]) -> BTreeSet<String> {
+/// The words of these commands that could name a program of this machine.
+pub(super) fn named_in(commands: &[String]) -> BTreeSet<String> {
     let word = regex!(r"[\w/][\w/+.-]*");
-    script
+    commands
         .iter()
         .flat_map(|line| word.find_iter(line))
         .map(|found| found.as_str())
-        .filter(|word| !word.contains('/'))
+        .filter(|word| !word.contains('/') || is_installed_program(word.as_ref()))
         .map(String::from)
         .collect()
+}
+
+/// Other files that a build names by their absolute paths may be ones that it writes.
+fn is_installed_program(path: &Path) -> bool {
+    path.is_absolute()
+        && path
+            .metadata()
+            .is_ok_and(|file| file.is_file() && disk::is_executable(&file))
 }
 
 /// Those of the names that are programs of this machine.
@@ -190,9 +198,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn bare_words_of_a_script_may_be_programs_and_paths_are_not_looked_up() {
-        let script = ["./configure && g++-12 src/a.c|gen.py >$PREFIX/x".to_string()];
+    fn bare_words_may_be_programs_and_paths_count_only_if_they_are() {
+        let script = [
+            "./configure && g++-12 src/a.c|gen.py >$PREFIX/x",
+            "/bin/sh /etc/passwd",
+        ]
+        .map(String::from);
 
-        assert_eq!(Vec::from_iter(named_in(&script)), ["g++-12", "gen.py"]);
+        assert_eq!(
+            Vec::from_iter(named_in(&script)),
+            ["/bin/sh", "g++-12", "gen.py"]
+        );
     }
 }

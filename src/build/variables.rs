@@ -77,6 +77,10 @@ impl Variables {
         }
     }
 
+    pub fn settings(&self) -> &Env {
+        &self.settings
+    }
+
     pub fn to_env(&self) -> Env {
         let mut env = self.incidental.clone();
         env.extend(self.inherited.clone());

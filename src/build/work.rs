@@ -1,5 +1,6 @@
 //! The folder in which one attempt at a build is made.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use crate::base::cache::{Area, Cache, WORK_DIGITS, key};
@@ -19,9 +20,9 @@ pub(super) struct WorkFolder<'a> {
 }
 
 impl<'a> WorkFolder<'a> {
-    /// The caller holds the lock of `build_key`.
-    pub fn new(cache: &'a Cache, build_key: Sha256) -> Result<Self> {
-        let attempt = Attempt::begin(cache, build_key)?;
+    /// Waits for any other build that has the same `work_key`.
+    pub fn new(cache: &'a Cache, work_key: Sha256) -> Result<Self> {
+        let attempt = Attempt::begin(cache, work_key)?;
         let scratch = attempt.make_folder()?;
         disk::set_mode(&scratch, 0o700)?;
 
@@ -50,21 +51,25 @@ impl<'a> WorkFolder<'a> {
 /// Otherwise the path is the same every time, for builds that cannot keep it out of their result.
 struct Attempt<'a> {
     cache: &'a Cache,
-    build_key: Sha256,
+    work_key: Sha256,
     /// How many earlier attempts at this build were stopped.
     number: u32,
+    _lock: File,
 }
 
 impl<'a> Attempt<'a> {
-    fn begin(cache: &'a Cache, build_key: Sha256) -> Result<Self> {
-        let counter = counter_key(build_key);
+    fn begin(cache: &'a Cache, work_key: Sha256) -> Result<Self> {
+        let lock = cache.lock(work_key)?;
+
+        let counter = counter_key(work_key);
         let number: u32 = cache.recall(Area::Facts, counter).unwrap_or(0);
         cache.remember(Area::Facts, counter, &(number + 1))?;
 
         Ok(Self {
             cache,
-            build_key,
+            work_key,
             number,
+            _lock: lock,
         })
     }
 
@@ -84,7 +89,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn folder_key(&self, number: u32) -> Sha256 {
-        key(&("attempt", self.build_key, number))
+        key(&("attempt", self.work_key, number))
     }
 
     /// `None` where the cache is no place to build in.
@@ -106,13 +111,13 @@ impl<'a> Attempt<'a> {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let counter = counter_key(self.build_key);
+        let counter = counter_key(self.work_key);
         let _ = self.cache.remember(Area::Facts, counter, &self.number);
     }
 }
 
-fn counter_key(build_key: Sha256) -> Sha256 {
-    key(&("attempts", build_key))
+fn counter_key(work_key: Sha256) -> Sha256 {
+    key(&("attempts", work_key))
 }
 
 /// A path in CFLAGS cannot be quoted, and several flags take lists or pairs.

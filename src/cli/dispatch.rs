@@ -84,7 +84,8 @@ pub fn run(command: Command, options: &Options, ui: &Ui) -> Result<ExitCode> {
             site::site(options)?;
             ui.show(&Lines(vec![disk::text(&dir.join("index.html"))]))?;
         }
-        Command::Ci { check } => ui.show(&ci::ci(options, check)?)?,
+        Command::Ci { check: true } => ui.show(&ci::check(options)?)?,
+        Command::Ci { check: false } => ui.show(&ci::write(options)?)?,
         Command::Cache { action } => match action {
             CacheAction::Show => ui.show(&cache::show())?,
             CacheAction::Clean => ui.show(&cache::clean(options)?)?,

@@ -20,14 +20,14 @@ pub struct CacheUse {
 /// Makes the folder too, so that a script can enter it.
 pub fn folder(options: &Options) -> Result<PathBuf> {
     if options.dry_run {
-        Ok(Cache::peek().root)
+        Ok(Cache::read_only().root)
     } else {
-        Ok(Cache::open(Mode::Lasting)?.root)
+        Ok(Cache::open(Mode::Persistent)?.root)
     }
 }
 
 pub fn show() -> CacheUse {
-    measure(&Cache::peek())
+    measure(&Cache::read_only())
 }
 
 pub fn clean(options: &Options) -> Result<CacheUse> {
@@ -35,7 +35,7 @@ pub fn clean(options: &Options) -> Result<CacheUse> {
         return Ok(show());
     }
 
-    let cache = Cache::open(Mode::Lasting)?;
+    let cache = Cache::open(Mode::Persistent)?;
     let before = measure(&cache);
 
     let left = cache.clean()?;

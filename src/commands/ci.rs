@@ -6,16 +6,18 @@ use crate::base::error::Result;
 use crate::recipe::Recipe;
 use crate::scaffold::{ci, files};
 
-/// With `check`, it only fails if the files are not what it would write.
-pub fn ci(options: &Options, check: bool) -> Result<Edited> {
-    let recipe = Recipe::load(&options.recipe)?;
-    let edit = ci::generate(&recipe)?;
+pub fn write(options: &Options) -> Result<Edited> {
+    let edit = ci::generate(&Recipe::load(&options.recipe)?)?;
 
-    if check {
-        ci::check_up_to_date(&edit.files)?;
-    } else {
-        ci::check_replaceable(&edit.files, &options.policy())?;
-        files::write_all(&edit.files, &options.policy())?;
-    }
+    ci::check_replaceable(&edit.files, &options.policy())?;
+    files::write_all(&edit.files, &options.policy())?;
+    Ok(edit.into())
+}
+
+/// Fails if the files are not what [`write`] would write.
+pub fn check(options: &Options) -> Result<Edited> {
+    let edit = ci::generate(&Recipe::load(&options.recipe)?)?;
+
+    ci::check_up_to_date(&edit.files)?;
     Ok(edit.into())
 }

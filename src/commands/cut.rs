@@ -42,7 +42,7 @@ pub fn cut(options: &Options, steps: Steps) -> Result<Outcome> {
 
     if options.dry_run {
         let steps = describe(&plan, steps, publisher.is_some());
-        return Ok(Outcome::without_files(&plan.release).as_dry_run(steps));
+        return Ok(Outcome::without_files(&plan.release).with_planned_steps(steps));
     }
 
     // Fetch and build.

@@ -9,16 +9,16 @@ use crate::recipe::{FILE_NAME, Recipe};
 use crate::scaffold::files::{self, NewFile};
 use crate::scaffold::init;
 
-pub struct Started {
+pub struct NewRecipe {
     pub recipe: PathBuf,
     /// What the folder was taken for.
     pub found: &'static str,
     pub text: String,
 }
 
-pub fn init(options: &Options, folder: &Path) -> Result<Started> {
+pub fn init(options: &Options, folder: &Path) -> Result<NewRecipe> {
     init::check_folder(folder)?;
-    let _turn = owned::take_turn(options.report, folder);
+    let _folder_lock = owned::lock_folder(options.report, folder);
 
     let recipe = Recipe::locate(folder);
     init::check_absent(&recipe, &options.policy())?;
@@ -28,7 +28,7 @@ pub fn init(options: &Options, folder: &Path) -> Result<Started> {
     let file = NewFile::new(folder.join(FILE_NAME), text.clone());
     files::write_all(&[file], &options.policy())?;
 
-    Ok(Started {
+    Ok(NewRecipe {
         recipe,
         found: draft.found,
         text,

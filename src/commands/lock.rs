@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::edit::check_replaceable;
 use super::options::Options;
 use crate::base::error::{Result, Within};
 use crate::fetch::Resolver;
 use crate::model::lock::{Lock, Resolved};
 use crate::plan::Plan;
+use crate::scaffold::files;
 use crate::stage;
 
 pub struct Locked {
@@ -17,17 +17,17 @@ pub struct Locked {
 }
 
 pub fn lock(options: &Options) -> Result<Locked> {
-    let (recipe, _turn) = options.recipe_to_edit()?;
+    let (recipe, _folder_lock) = options.recipe_to_edit()?;
     let cx = options.context()?;
     let file = Lock::beside(&recipe.file);
-    check_replaceable(options, &file, Lock::is_ours)?;
+    files::check_replaceable(&file, &options.policy(), Lock::is_ours)?;
 
     // With `--target` or `--package`, the other entries stay.
     let choices = &options.choices;
     let kept = if choices.targets.is_empty() && choices.packages.is_empty() {
         Lock::empty(file.clone())
     } else {
-        Lock::load(file.clone(), false)?
+        Lock::load(file.clone())?
     };
 
     let resolver = Resolver::new(
@@ -40,6 +40,9 @@ pub fn lock(options: &Options) -> Result<Locked> {
         stage::fetch_for_lock(&resolver, unit).within(unit)?;
     }
 
-    let sources = resolver.lock.save(&kept, options.dry_run)?;
+    let sources = resolver.lock.used_over(&kept);
+    if !options.dry_run {
+        resolver.lock.save(&sources)?;
+    }
     Ok(Locked { file, sources })
 }

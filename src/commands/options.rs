@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::audit::Strictness;
 use crate::base::cache::{Cache, Mode};
 use crate::base::context::Context;
-use crate::base::disk::Turn;
+use crate::base::disk::FolderLock;
 use crate::base::error::Result;
 use crate::base::owned::{self, Policy};
 use crate::base::report::Report;
@@ -41,7 +41,7 @@ impl<'a> Options<'a> {
         } else if self.dry_run {
             Mode::ReadOnly
         } else {
-            Mode::Lasting
+            Mode::Persistent
         };
 
         Ok(Context {
@@ -98,11 +98,11 @@ impl<'a> Options<'a> {
 
     /// For a command that rewrites the recipe or its lock. It waits until no other one is at work,
     /// and then reads the recipe afresh.
-    pub(super) fn recipe_to_edit(&self) -> Result<(Recipe, Turn)> {
+    pub(super) fn recipe_to_edit(&self) -> Result<(Recipe, FolderLock)> {
         let folder = Recipe::load(&self.recipe)?.folder;
-        let turn = owned::take_turn(self.report, &folder);
+        let folder_lock = owned::lock_folder(self.report, &folder);
 
-        Ok((Recipe::load(&self.recipe)?, turn))
+        Ok((Recipe::load(&self.recipe)?, folder_lock))
     }
 
     /// For a command that works without a recipe. One that `--recipe` names must be there.
@@ -116,7 +116,12 @@ impl<'a> Options<'a> {
     }
 
     pub(super) fn resolver<'c>(&self, cx: &'c Context, recipe: &Recipe) -> Result<Resolver<'c>> {
-        let lock = Lock::load(Lock::beside(&recipe.file), self.locked)?;
+        let lock_file = Lock::beside(&recipe.file);
+        let lock = if self.locked {
+            Lock::load_strict(lock_file)?
+        } else {
+            Lock::load(lock_file)?
+        };
 
         Ok(Resolver::new(cx, lock, recipe.indexes(), recipe.channels()))
     }

@@ -55,7 +55,7 @@ impl Outcome {
         }
     }
 
-    pub(super) fn as_dry_run(self, steps: Vec<String>) -> Self {
+    pub(super) fn with_planned_steps(self, steps: Vec<String>) -> Self {
         Self {
             steps,
             dry_run: true,

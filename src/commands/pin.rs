@@ -7,7 +7,7 @@ use crate::base::secret::Redacted;
 use crate::scaffold::{files, pin};
 
 pub fn pin(options: &Options, specs: &[String], from: &[Redacted]) -> Result<Edited> {
-    let (recipe, _turn) = options.recipe_to_edit()?;
+    let (recipe, _folder_lock) = options.recipe_to_edit()?;
     let cx = options.context()?;
 
     let requests = pin::requests(&recipe, specs)?;

@@ -16,13 +16,13 @@ pub fn test(options: &Options, path: &Path) -> Result<Outcome> {
     let recipe = options.recipe_if_any()?;
     let path = disk::absolute(path);
 
-    let _turn = owned::take_turn(options.report, &path);
+    let _folder_lock = owned::lock_folder(options.report, &path);
     let mut manifest = Manifest::load(&path)?;
     verify::files(&path, &manifest, cx.threads)?;
 
     if options.dry_run {
         let steps = describe(&manifest);
-        return Ok(Outcome::in_folder(manifest, &path)?.as_dry_run(steps));
+        return Ok(Outcome::in_folder(manifest, &path)?.with_planned_steps(steps));
     }
 
     let mut folder = OutputFolder::take(&cx, &path, options.policy())?;

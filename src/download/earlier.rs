@@ -13,12 +13,12 @@ use super::unpack::part_name;
 use crate::base::digest::Sha256;
 use crate::base::disk;
 use crate::base::owned::{Content, OwnedFolder};
-use crate::base::tree::{SITE, path};
+use crate::base::tree::{SITE_PACKAGES, path};
 use crate::format::extras::{EXTRAS_FILE, Extras};
 
 /// Enters those files in the folder's record. `prefix` is the prefix's path from the folder.
 pub fn adopt_unpacked(folder: &mut OwnedFolder, prefix: &str) {
-    let site = path::join(prefix, SITE);
+    let site = path::join(prefix, SITE_PACKAGES);
 
     for dist_info in disk::children(&folder.root().join(&site)) {
         let name = disk::file_name(&dist_info);

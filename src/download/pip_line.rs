@@ -71,7 +71,7 @@ fn pip_source(
     target: &Target,
 ) -> Result<PipSource> {
     if let Some((repository, tag)) = release_of(source.public()) {
-        let tag = labelled_tag(target.label.as_deref(), tag);
+        let tag = labelled_tag(target.label.as_ref(), tag);
         let assets_page = Web::from_env(repository.parse()?)?.address("expanded_assets", &tag);
         return Ok(PipSource::FindLinks(assets_page.into()));
     }

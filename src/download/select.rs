@@ -8,9 +8,11 @@ use crate::model::format::Format;
 use crate::model::name::name_in;
 use crate::model::platform::Platform;
 use crate::model::target::Target;
+use crate::model::variant::Variant;
 use crate::service::catalog::Catalog;
+use crate::service::conda::System;
 use crate::service::store::Fetched;
-use crate::solve::{self, Wish};
+use crate::solve::{self, Settings};
 
 /// The packages for one machine.
 pub struct Group {
@@ -52,7 +54,7 @@ pub fn select(
     let mut groups = Vec::new();
     for target in targets {
         groups.push(Group {
-            files: fetch(cx, request, &request.specs, target, format)?,
+            files: fetch(cx, request, &request.specs, target, System::Target, format)?,
             target: target.clone(),
             purpose: Purpose::Target,
         });
@@ -72,18 +74,20 @@ fn fetch(
     request: &Request,
     specs: &[String],
     target: &Target,
+    system: System,
     format: Option<Format>,
 ) -> Result<Vec<Fetched>> {
-    let wish = Wish {
+    let settings = Settings {
         target,
         python: request.python_for(target)?,
+        system,
         with_depends: !request.no_deps,
         prereleases: request.prereleases,
         registry: true,
     };
     let catalogs = open_catalogs(cx, &request.from, target)?;
 
-    solve::fetch(cx, &catalogs, specs, format, &wish)
+    solve::fetch(cx, &catalogs, specs, format, &settings)
 }
 
 /// The tools, in the version and the format of the first package that was asked for.
@@ -101,7 +105,7 @@ fn select_host_tools(cx: &Context, request: &Request, first: &Group) -> Result<O
         return Ok(None);
     };
 
-    let version = unlabelled_version(&leader.spec, first.target.label.as_deref());
+    let version = unlabelled_version(&leader.spec, first.target.label.as_ref());
     let specs: Vec<String> = request
         .host_tools
         .iter()
@@ -109,18 +113,19 @@ fn select_host_tools(cx: &Context, request: &Request, first: &Group) -> Result<O
         .collect();
 
     let host = Target::of(Platform::HOST);
+    let format = Format::of_file(&leader.name);
     Ok(Some(Group {
-        files: fetch(cx, request, &specs, &host, Format::of_file(&leader.name))?,
+        files: fetch(cx, request, &specs, &host, System::ThisMachine, format)?,
         target: host,
         purpose: Purpose::HostTools,
     }))
 }
 
 /// The version in `NAME==VERSION` or `NAME==VERSION=BUILD`. The host's build of it has no label.
-fn unlabelled_version<'a>(exact_spec: &'a str, label: Option<&str>) -> &'a str {
+fn unlabelled_version<'a>(exact_spec: &'a str, label: Option<&Variant>) -> &'a str {
     let version = exact_spec.split('=').nth(2).unwrap_or_default();
 
-    match label.and_then(|label| version.strip_suffix(label)) {
+    match label.and_then(|label| version.strip_suffix(label.as_str())) {
         Some(before_label) => before_label.trim_end_matches(['.', '+']),
         None => version,
     }
@@ -143,7 +148,8 @@ mod tests {
 
     #[test]
     fn the_hosts_version_is_the_targets_without_its_label() {
-        let label = Some("jp6.cu126");
+        let variant = Variant::new("jp6.cu126");
+        let label = Some(&variant);
 
         assert_eq!(unlabelled_version("a==1.0+jp6.cu126", label), "1.0");
         assert_eq!(unlabelled_version("a==1.0+abc.jp6.cu126", label), "1.0+abc");

@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::locking::{self, EarlierAnswer, Origins, Query, Request};
-use super::spec::{AptRepository, Place, Spec};
+use super::spec::{AptRepository, Location, Spec};
 use super::{apt, nvidia};
 use crate::base::cache::key;
 use crate::base::context::Context;
@@ -14,7 +14,8 @@ use crate::base::net::{AT_ONCE, Address};
 use crate::base::parallel;
 use crate::base::secret::Redacted;
 use crate::base::tree::path;
-use crate::model::lock::{Lock, Resolved};
+use crate::model::lock::{Lock, Locked, Resolved};
+use crate::model::name::name_in;
 use crate::model::requirement::Requirement;
 use crate::model::target::Target;
 use crate::model::version::Dotted;
@@ -114,7 +115,17 @@ impl ArchiveFetcher<'_> {
         };
         let download = |spec: &String| pip::download(self.cx, spec, wheel_for, self.indexes);
 
-        let files = parallel::map(AT_ONCE, requirements, |requirement| {
+        let mut applying = Vec::new();
+        for text in requirements {
+            if text
+                .parse::<Requirement>()?
+                .applies(self.target, &python, None)
+            {
+                applying.push(text);
+            }
+        }
+
+        let files = parallel::map(AT_ONCE, applying, |requirement| {
             let request = self.pypi_request(requirement, distribution);
             self.resolve(&request, |query| query.specs.iter().map(download).collect())
         })?;
@@ -139,8 +150,7 @@ impl ArchiveFetcher<'_> {
     }
 
     fn conda(&self, specs: &[String], dependencies: Dependencies) -> Result<Vec<Fetched>> {
-        let depends = dependencies.in_lock();
-        let name = format!("conda {}{depends} for {}", list(specs), self.target.name);
+        let name = self.conda_request_name(specs, dependencies);
 
         self.resolve(&self.request(name, specs), |query| {
             let with_depends = dependencies == Dependencies::Included && !query.is_locked;
@@ -148,10 +158,35 @@ impl ArchiveFetcher<'_> {
                 self.cx,
                 query.specs,
                 self.target,
+                self.named_python,
                 self.channels,
                 with_depends,
             )
         })
+    }
+
+    /// The name says which Python only where the target and the specs do not.
+    fn conda_request_name(&self, specs: &[String], dependencies: Dependencies) -> String {
+        let depends = dependencies.in_lock();
+        let plain = format!("conda {}{depends} for {}", list(specs), self.target.name);
+
+        let Some(python) = self.named_python else {
+            return plain;
+        };
+        let names_python = specs.iter().any(|spec| name_in(spec) == "python");
+        if names_python || self.target.python.first() == Some(python) {
+            return plain;
+        }
+
+        // A lock may have the plain name alone. That entry serves unless it is for another Python.
+        let with_python = format!("{plain} python {python}");
+        let suits = |files: &[Locked]| !files.iter().any(|file| is_for_other_python(file, python));
+        if self.lock.stored_files(&with_python).is_none()
+            && self.lock.stored_files(&plain).is_some_and(suits)
+        {
+            return plain;
+        }
+        with_python
     }
 
     fn system_apt(&self, packages: &[String]) -> Result<Vec<Fetched>> {
@@ -177,7 +212,7 @@ impl ArchiveFetcher<'_> {
         })
     }
 
-    fn nvidia(&self, components: &[String], index: &Place) -> Result<Vec<Fetched>> {
+    fn nvidia(&self, components: &[String], index: &Location) -> Result<Vec<Fetched>> {
         let index_name = path::name(index.written.public());
         let target = &self.target.name;
         let name = format!("nvidia {} from {index_name} for {target}", list(components));
@@ -191,7 +226,7 @@ impl ArchiveFetcher<'_> {
 
     fn release(
         &self,
-        from: &Place,
+        from: &Location,
         requirement: &String,
         dependencies: Dependencies,
     ) -> Result<Vec<Fetched>> {
@@ -204,14 +239,15 @@ impl ArchiveFetcher<'_> {
 
         self.resolve(&self.request(name, slice::from_ref(requirement)), |query| {
             let catalogs = [Catalog::open(self.cx, &from.reached, self.target)?];
-            let wish = solve::Wish {
+            let settings = solve::Settings {
                 target: self.target,
                 python: self.python()?,
+                system: conda::System::Target,
                 with_depends: dependencies == Dependencies::Included,
                 prereleases: false,
                 registry: false,
             };
-            solve::fetch(self.cx, &catalogs, query.specs, None, &wish)
+            solve::fetch(self.cx, &catalogs, query.specs, None, &settings)
         })
     }
 
@@ -257,6 +293,16 @@ impl ArchiveFetcher<'_> {
     }
 }
 
+/// Conda's Python has its version, and a build for one Python has that in its build string.
+fn is_for_other_python(file: &Locked, python: &Dotted) -> bool {
+    let minor = regex!(r"^python==3\.(\d+)|=[^=]*py3(\d+)[^=]*$").captures(&file.spec);
+
+    minor.is_some_and(|found| {
+        let (_, [minor]) = found.extract();
+        minor.parse() != Ok(python.minor())
+    })
+}
+
 fn is_exact(requirement: &str) -> bool {
     let requirement = requirement.parse::<Requirement>();
 
@@ -266,6 +312,22 @@ fn is_exact(requirement: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_locked_conda_package_tells_which_python_it_is_for() {
+        let is_foreign = |spec: &str| {
+            let file = Locked {
+                file: String::new(),
+                sha256: Sha256::of(spec),
+                spec: spec.into(),
+            };
+            is_for_other_python(&file, &Dotted::new(3, 12))
+        };
+
+        assert!(is_foreign("python==3.10.4=h1_0") && is_foreign("numpy==2.1=py310h1_0"));
+        assert!(!is_foreign("python==3.12.4=h1_0") && !is_foreign("numpy==2.1=py312h1_0"));
+        assert!(!is_foreign("six==1.17=pyh1_0") && !is_foreign("zlib==1.3=h1_0"));
+    }
 
     #[test]
     fn only_one_version_makes_a_requirement_exact() {

@@ -12,4 +12,4 @@ mod resolver;
 mod spec;
 
 pub use resolver::Resolver;
-pub use spec::{AptRepository, GitSpec, Place, Spec};
+pub use spec::{AptRepository, GitSpec, Location, Spec};

@@ -33,10 +33,10 @@ pub enum Spec {
     },
     Nvidia {
         components: Vec<String>,
-        index: Place,
+        index: Location,
     },
     Release {
-        from: Place,
+        from: Location,
         requirement: String,
         with_depends: bool,
     },
@@ -44,7 +44,7 @@ pub enum Spec {
 
 /// An address or a folder.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Place {
+pub struct Location {
     /// As the recipe writes it, which is what goes in the lock.
     pub written: Redacted,
     /// With a folder made absolute.
@@ -54,7 +54,7 @@ pub struct Place {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct GitSpec {
-    pub repository: Place,
+    pub repository: Location,
     pub rev: String,
     /// The revision comes from the command line, so the lock has no say.
     #[serde(skip)]
@@ -63,7 +63,7 @@ pub struct GitSpec {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct AptRepository {
-    pub address: Place,
+    pub address: Location,
     /// A flat repository has none.
     pub suite: Option<String>,
     pub component: String,

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::tree::{SITE, path};
+use crate::base::tree::{SITE_PACKAGES, path};
 use crate::format::wheel::dist_info;
+use crate::model::variant::Variant;
 
 /// The file in `.dist-info/` or `info/` that holds [`Extras`].
 pub const EXTRAS_FILE: &str = "l4trelease.json";
@@ -13,7 +14,7 @@ pub const EXTRAS_FILE: &str = "l4trelease.json";
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Extras {
-    pub label: Option<String>,
+    pub label: Option<Variant>,
     /// The package belongs in every label's index too.
     pub shared: bool,
     /// Needed libraries that come from elsewhere: from the named dependency, or else from the
@@ -38,7 +39,7 @@ impl Extras {
 
         match below_root {
             Some(file) if !self.python.contains(file) => self.original_name(file),
-            _ => Some(path::join(SITE, name)),
+            _ => Some(path::join(SITE_PACKAGES, name)),
         }
     }
 

@@ -29,7 +29,7 @@ fn read_wheel(path: &Path) -> Result<(Fields, Extras)> {
     let Some(metadata) = find("METADATA") else {
         bail!("it has no METADATA")
     };
-    let (fields, _description) = Fields::parse(&metadata.text(&wheel)?);
+    let fields = Fields::parse(&metadata.text(&wheel)?);
 
     let extras = match find(EXTRAS_FILE) {
         Some(member) => serde_json::from_str(&member.text(&wheel)?)?,

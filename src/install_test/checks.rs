@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 
 use super::suite::Suite;
-use crate::audit::checks::{self, Package, Scope};
+use crate::audit::test_checks::{self, Package, Scope};
 use crate::base::error::Result;
 use crate::base::tree::Tree;
 use crate::format::{binary, metadata};
+use crate::model::format::Ecosystem;
 use crate::model::manifest::{Artifact, Checks, Test};
 use crate::model::platform::Platform;
 
@@ -33,10 +34,9 @@ pub fn of(suite: &Suite, file: &Artifact, platform: Platform) -> Result<FoundChe
 /// libraries that the manifest lists.
 fn from_contents(suite: &Suite, file: &Artifact, platform: Platform) -> Result<FoundChecks> {
     let path = suite.folder.join(&file.file);
-    let extras = if file.format.is_conda() {
-        metadata::of_conda(&path)?.extras
-    } else {
-        metadata::of_wheel(&path)?.1
+    let extras = match file.format.ecosystem() {
+        Ecosystem::Wheel => metadata::of_wheel(&path)?.1,
+        Ecosystem::Conda => metadata::of_conda(&path)?.extras,
     };
     let tree = suite.cx.cache.unpacked_file(&path, &file.file)?;
 
@@ -51,7 +51,7 @@ fn from_contents(suite: &Suite, file: &Artifact, platform: Platform) -> Result<F
         only_listed: false,
         skip: &[],
     };
-    let all = checks::of(&package, &file.test, &whole_package);
+    let all = test_checks::of(&package, &file.test, &whole_package);
 
     let checks = Checks {
         plugins: Vec::new(),

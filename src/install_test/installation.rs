@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::base::tree::{SITE, path};
+use crate::base::tree::{SITE_PACKAGES, path};
 
 pub struct Installation {
     pub installer: Installer,
@@ -51,7 +51,7 @@ impl Installation {
 
     /// A file of the manifest's `checks`.
     pub fn locate(&self, file: &str) -> PathBuf {
-        match (self.installer, path::below(file, SITE)) {
+        match (self.installer, path::below(file, SITE_PACKAGES)) {
             (Installer::Pip, _) => self.site_packages.join(file),
             (Installer::Conda, Some(module)) => self.site_packages.join(module),
             (Installer::Conda, None) => self.root.join(file),

@@ -12,6 +12,7 @@ use crate::base::error::{Problem, Result};
 use crate::base::list::{distinct, some_of};
 use crate::base::parallel;
 use crate::base::secret::scrub;
+use crate::model::format::Ecosystem;
 use crate::model::manifest::{Artifact, Manifest, Status, Test};
 use crate::recipe::Recipe;
 
@@ -64,10 +65,9 @@ fn test_package(suite: &Suite, package: &Artifact) -> Result<Vec<String>, Stop> 
 }
 
 fn install_package(trial: &Trial) -> Result<Installation, Stop> {
-    if trial.package.format.is_conda() {
-        install::with_conda(trial)
-    } else {
-        install::with_pip(trial)
+    match trial.package.format.ecosystem() {
+        Ecosystem::Wheel => install::with_pip(trial),
+        Ecosystem::Conda => install::with_conda(trial),
     }
 }
 

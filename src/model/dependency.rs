@@ -99,15 +99,40 @@ impl Pythons {
         match self {
             Pythons::Exactly(python) => vec![python.clone()],
             Pythons::OfTargetOrElse(_) if !target.python.is_empty() => target.python.clone(),
-            Pythons::Within(range) | Pythons::OfTargetOrElse(range) => {
-                let is_within = |python: &Dotted| {
-                    let numbers = python.0.iter().map(|&number| u64::from(number));
-                    range.contains(&pep440_rs::Version::new(numbers))
-                };
-                marker::sample_pythons().filter(is_within).collect()
-            }
+            Pythons::Within(range) | Pythons::OfTargetOrElse(range) => samples_within(range),
         }
     }
+}
+
+/// Never none, since every marker would then count as true.
+fn samples_within(range: &VersionSpecifiers) -> Vec<Dotted> {
+    let is_within = |python: &Dotted| {
+        let numbers = python.0.iter().map(|&number| u64::from(number));
+        range.contains(&pep440_rs::Version::new(numbers))
+    };
+
+    // A narrow range may lie between the usual samples.
+    let bounds = range.iter().flat_map(|bound| at_and_after(bound.version()));
+    let within: Vec<Dotted> = marker::sample_pythons()
+        .chain(bounds)
+        .filter(is_within)
+        .collect();
+
+    if within.is_empty() {
+        marker::sample_pythons().collect()
+    } else {
+        within
+    }
+}
+
+/// A release of Python, and its next patch release.
+fn at_and_after(version: &pep440_rs::Version) -> [Dotted; 2] {
+    let part = |place: usize| {
+        let number = version.release().get(place).copied().unwrap_or(0);
+        u32::try_from(number).unwrap_or(u32::MAX)
+    };
+
+    [0, 1].map(|later| Dotted(vec![part(0), part(1), part(2).saturating_add(later)]))
 }
 
 /// The specs that a conda package needs on these targets, beside any of these Pythons.
@@ -220,6 +245,20 @@ mod tests {
         let found = specs(&requirements, &["linux-x86_64"], within(">=3.9")).unwrap();
 
         assert_eq!(found, ["tomli >=1", "setuptools"]);
+    }
+
+    #[test]
+    fn a_narrow_or_empty_range_of_pythons_makes_no_false_marker_true() {
+        let requirements = [
+            "pywin32; sys_platform == 'win32'",
+            "tomli; python_version < '3.11'",
+        ];
+
+        for range in ["==3.10.12", ">3.10.2,<3.10.13", "<3,>3"] {
+            let found = specs(&requirements, &["linux-x86_64"], within(range)).unwrap();
+
+            assert_eq!(found, ["tomli"], "{range}");
+        }
     }
 
     #[test]

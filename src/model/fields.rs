@@ -1,16 +1,19 @@
 //! The header fields of a Python project's METADATA, which has the form of an email.
 
+use std::borrow::Cow;
+
 use mailparse::MailHeader;
+use regex::Captures;
 
 /// Each field's name and value, in the order of the file. A name may come more than once.
 #[derive(Clone, Default)]
 pub struct Fields(pub Vec<(String, String)>);
 
 impl Fields {
-    /// The fields, and the description that follows them.
-    pub fn parse(text: &str) -> (Self, String) {
-        let text = text.replace("\r\n", "\n");
-        let (head, description) = text.split_once("\n\n").unwrap_or((&text, ""));
+    pub fn parse(metadata: &str) -> Self {
+        let metadata = metadata.replace("\r\n", "\n");
+        let head = metadata.split("\n\n").next().unwrap_or_default();
+        let head = unfold_requirements(head);
 
         // Old build tools wrote values of several lines without folding them. The stray lines are
         // passed over, since the requirements come after them.
@@ -21,7 +24,7 @@ impl Fields {
             .filter_map(|line| mailparse::parse_header(line.as_bytes()).ok())
             .map(|(header, _)| as_written(&header));
 
-        (Self(fields.collect()), description.into())
+        Self(fields.collect())
     }
 
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
@@ -34,6 +37,20 @@ impl Fields {
     pub fn get(&self, name: &str) -> Option<String> {
         self.all(name).next().map(String::from)
     }
+}
+
+/// The long description, which follows the fields.
+pub fn description(metadata: &str) -> String {
+    match metadata.replace("\r\n", "\n").split_once("\n\n") {
+        Some((_fields, description)) => description.into(),
+        None => String::new(),
+    }
+}
+
+/// Puts each requirement on one line, since its first line alone would mean something else.
+fn unfold_requirements(head: &str) -> Cow<'_, str> {
+    let folded = regex!(r"(?mi)^Requires-.*(?:\n[ \t].*)+");
+    folded.replace_all(head, |field: &Captures| field[0].replace('\n', ""))
 }
 
 /// METADATA is plain UTF-8, so what looks like an email's encoded word is not decoded.
@@ -50,7 +67,7 @@ mod tests {
 
     #[test]
     fn a_field_is_found_in_any_case_and_as_often_as_it_is_given() {
-        let (fields, _) = Fields::parse("Requires-Dist: a\r\nrequires-dist:  b>=1 \r\n");
+        let fields = Fields::parse("Requires-Dist: a\r\nrequires-dist:  b>=1 \r\n");
 
         assert_eq!(Vec::from_iter(fields.all("Requires-Dist")), ["a", "b>=1"]);
         assert_eq!(fields.get("Summary"), None);
@@ -58,16 +75,27 @@ mod tests {
 
     #[test]
     fn values_and_the_description_stay_as_they_are_written() {
-        let (fields, description) = Fields::parse("Author: Zoë =?utf-8?q?a?=\n\nName: é\n\n  b\n");
+        let metadata = "Author: Zoë =?utf-8?q?a?=\n\nName: é\n\n  b\n";
+        let fields = Fields::parse(metadata);
 
         assert_eq!(fields.get("Author").unwrap(), "Zoë =?utf-8?q?a?=");
         assert_eq!(fields.get("Name"), None);
-        assert_eq!(description, "Name: é\n\n  b\n");
+        assert_eq!(description(metadata), "Name: é\n\n  b\n");
+    }
+
+    #[test]
+    fn a_folded_requirement_keeps_its_marker() {
+        let fields = Fields::parse("Requires-Dist: a>=1,\n <2;\n os_name == 'nt'\nName: b\n");
+
+        assert_eq!(
+            fields.get("Requires-Dist").unwrap(),
+            "a>=1, <2; os_name == 'nt'"
+        );
     }
 
     #[test]
     fn a_value_of_several_lines_gives_its_first_and_hides_no_later_field() {
-        let (fields, _) = Fields::parse("License: MIT\n  Name: a\nstray\n  b\nName: foo\n");
+        let fields = Fields::parse("License: MIT\n  Name: a\nstray\n  b\nName: foo\n");
 
         assert_eq!(fields.0.len(), 2);
         assert_eq!(fields.get("License").unwrap(), "MIT");

@@ -30,7 +30,7 @@ pub enum Format {
 
 /// The formats that one kind of installer takes. They share a layout and a way to name dependencies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Family {
+pub enum Ecosystem {
     Wheel,
     Conda,
 }
@@ -44,15 +44,19 @@ impl Format {
         }
     }
 
-    pub fn family(self) -> Family {
+    pub fn ecosystem(self) -> Ecosystem {
         match self {
-            Format::Wheel => Family::Wheel,
-            Format::Conda | Format::TarBz2 => Family::Conda,
+            Format::Wheel => Ecosystem::Wheel,
+            Format::Conda | Format::TarBz2 => Ecosystem::Conda,
         }
     }
 
+    pub fn is_wheel(self) -> bool {
+        self.ecosystem() == Ecosystem::Wheel
+    }
+
     pub fn is_conda(self) -> bool {
-        self.family() == Family::Conda
+        self.ecosystem() == Ecosystem::Conda
     }
 
     pub fn of_file(name: &str) -> Option<Self> {
@@ -61,8 +65,8 @@ impl Format {
     }
 }
 
-impl Family {
+impl Ecosystem {
     pub fn is_among(self, formats: &[Format]) -> bool {
-        formats.iter().any(|format| format.family() == self)
+        formats.iter().any(|format| format.ecosystem() == self)
     }
 }

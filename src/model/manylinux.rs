@@ -26,7 +26,7 @@ impl fmt::Display for LinuxTag {
 
 /// The symbol versions that the rules cover, by the start of their names.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Family {
+pub enum SymbolFamily {
     Glibc,
     Glibcxx,
     Cxxabi,
@@ -35,21 +35,21 @@ pub enum Family {
     Zlib,
 }
 
-impl Family {
+impl SymbolFamily {
     pub fn of(version: &str) -> Option<Self> {
         match version.split('_').next()? {
-            "GLIBC" => Some(Family::Glibc),
-            "GLIBCXX" => Some(Family::Glibcxx),
-            "CXXABI" => Some(Family::Cxxabi),
-            "GCC" => Some(Family::Gcc),
-            "LIBATOMIC" => Some(Family::Libatomic),
-            "ZLIB" => Some(Family::Zlib),
+            "GLIBC" => Some(SymbolFamily::Glibc),
+            "GLIBCXX" => Some(SymbolFamily::Glibcxx),
+            "CXXABI" => Some(SymbolFamily::Cxxabi),
+            "GCC" => Some(SymbolFamily::Gcc),
+            "LIBATOMIC" => Some(SymbolFamily::Libatomic),
+            "ZLIB" => Some(SymbolFamily::Zlib),
             _ => None,
         }
     }
 }
 
-/// A tag's glibc minor, and the newest version that it allows of each [`Family`], in that order.
+/// A tag's glibc minor, and the newest version that it allows of each [`SymbolFamily`], in that order.
 struct Policy(u32, [&'static str; 6]);
 
 impl Policy {
@@ -57,7 +57,7 @@ impl Policy {
         self.0
     }
 
-    fn newest(&self, family: Family) -> Dotted {
+    fn newest(&self, family: SymbolFamily) -> Dotted {
         Dotted::known(self.1[family as usize])
     }
 }
@@ -166,12 +166,12 @@ pub fn split(version: &str) -> Option<(&str, Dotted)> {
 /// Whether the rules cover a symbol version's family, and we know of no release that is sure to
 /// have it. `GLIBC_PRIVATE` is one: its symbols differ from one build of glibc to the next.
 pub fn is_unknown(version: &str) -> bool {
-    Family::of(version).is_some() && split(version).is_none()
+    SymbolFamily::of(version).is_some() && split(version).is_none()
 }
 
 /// The oldest tag that allows a symbol version.
 pub fn first_allowing(arch: Arch, version: &str) -> LinuxTag {
-    let Some(family) = Family::of(version) else {
+    let Some(family) = SymbolFamily::of(version) else {
         return LinuxTag::Manylinux(oldest(arch));
     };
     let Some((_, number)) = split(version) else {
@@ -182,7 +182,7 @@ pub fn first_allowing(arch: Arch, version: &str) -> LinuxTag {
     match policies.find(|policy| policy.newest(family) >= number) {
         Some(policy) => LinuxTag::Manylinux(policy.glibc_minor()),
         // PEP 600 defines a tag for every glibc, including those that come after our table.
-        None if family == Family::Glibc => LinuxTag::Manylinux(number.minor()),
+        None if family == SymbolFamily::Glibc => LinuxTag::Manylinux(number.minor()),
         None => LinuxTag::Plain,
     }
 }
@@ -202,19 +202,19 @@ pub fn glibcxx_beside(arch: Arch, glibc: &Dotted) -> Option<Dotted> {
     let policy = policies(arch)
         .iter()
         .rfind(|policy| policy.glibc_minor() <= glibc.minor())?;
-    Some(policy.newest(Family::Glibcxx))
+    Some(policy.newest(SymbolFamily::Glibcxx))
 }
 
 /// The CXXABI version that came with a libstdc++.
 pub fn cxxabi_beside(glibcxx: &Dotted) -> Option<Dotted> {
-    newest_beside(Arch::X86_64, glibcxx, Family::Cxxabi)
+    newest_beside(Arch::X86_64, glibcxx, SymbolFamily::Cxxabi)
 }
 
 /// The newest version of one of GCC's families that came with a libstdc++.
-pub fn newest_beside(arch: Arch, glibcxx: &Dotted, family: Family) -> Option<Dotted> {
+pub fn newest_beside(arch: Arch, glibcxx: &Dotted, family: SymbolFamily) -> Option<Dotted> {
     let policy = policies(arch)
         .iter()
-        .rfind(|policy| policy.newest(Family::Glibcxx) <= *glibcxx)?;
+        .rfind(|policy| policy.newest(SymbolFamily::Glibcxx) <= *glibcxx)?;
     Some(policy.newest(family))
 }
 

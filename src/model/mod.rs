@@ -18,4 +18,5 @@ pub mod run_exports;
 pub mod staged;
 pub mod tag;
 pub mod target;
+pub mod variant;
 pub mod version;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::about::About;
-use super::reuse::Written;
-use crate::audit::checks::{self, Scope};
+use super::payload::Written;
+use crate::audit::test_checks::{self, Scope};
 use crate::audit::{AuditedPackage, gpu};
 use crate::base::secret::Redacted;
 use crate::base::tree::path;
@@ -148,7 +148,7 @@ fn untested(package: &AuditedPackage, identity: &Identity) -> Test {
         ..Test::default()
     };
 
-    let installed = checks::Package {
+    let installed = test_checks::Package {
         tree: &package.linked().installed.tree,
         format: identity.format,
         extras: &identity.extras,
@@ -159,7 +159,7 @@ fn untested(package: &AuditedPackage, identity: &Identity) -> Test {
         only_listed: spec.linking.load.is_some(),
         skip: &spec.tests.skip,
     };
-    test.checks = Some(checks::of(&installed, &test, &scope));
+    test.checks = Some(test_checks::of(&installed, &test, &scope));
 
     test
 }

@@ -47,7 +47,7 @@ impl Library<'_> {
     }
 
     fn is_named_by_soname(&self) -> bool {
-        self.binary.name.as_deref().map(path::name) == Some(path::name(self.path))
+        self.binary.soname.as_deref().map(path::name) == Some(path::name(self.path))
     }
 }
 
@@ -98,7 +98,7 @@ impl<'a> LoadOrder<'a> {
     }
 
     fn add(&mut self, library: Library<'a>) {
-        let soname = library.binary.name.as_deref().unwrap_or(library.path);
+        let soname = library.binary.soname.as_deref().unwrap_or(library.path);
         if !self.seen_sonames.insert(soname) {
             return;
         }
@@ -122,7 +122,7 @@ mod tests {
 
     fn binary(soname: &str, needed: &[&str]) -> Binary {
         Binary {
-            name: Some(soname.into()),
+            soname: Some(soname.into()),
             needed: needed.iter().map(ToString::to_string).collect(),
             ..Binary::default()
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::artifact::Packed;
-use super::index::folder as index;
+use super::index::folder;
 use super::writers;
 use crate::audit::AuditedPackage;
 use crate::base::context::Context;
@@ -29,14 +29,14 @@ impl<'a> OutputFolder<'a> {
             ..policy
         };
 
-        index::take(cx, path, only_looking)?.update(&[index::without_manifest()])
+        folder::take(cx, path, only_looking)?.update(&[folder::without_manifest()])
     }
 
     /// Waits for any other run that is writing there.
     pub fn take(cx: &'a Context<'a>, path: &Path, policy: Policy) -> Result<Self> {
         Ok(Self {
             cx,
-            folder: index::take(cx, path, policy)?,
+            folder: folder::take(cx, path, policy)?,
         })
     }
 
@@ -60,14 +60,15 @@ impl<'a> OutputFolder<'a> {
         let empty = Manifest::new(release.clone(), Vec::new());
         let manifest = empty.merge(Manifest::new(release.clone(), artifacts))?;
 
-        index::move_in(self.cx, &mut self.folder, &manifest, &paths)?;
+        // Only now do the packages leave the scratch folder, together with their indexes.
+        folder::move_in(self.cx, &mut self.folder, &manifest, &paths)?;
 
         Ok(manifest)
     }
 
     /// Ends a run that has packed the manifest's files.
     pub fn finish(&mut self, manifest: &Manifest) -> Result<()> {
-        index::note_hashes(self.cx, self.folder.root(), manifest)?;
+        folder::note_hashes(self.cx, self.folder.root(), manifest)?;
         self.write_manifest(manifest)
     }
 
@@ -81,6 +82,6 @@ impl<'a> OutputFolder<'a> {
     }
 
     pub fn write_manifest(&mut self, manifest: &Manifest) -> Result<()> {
-        index::write_manifest(&mut self.folder, manifest)
+        folder::write_manifest(&mut self.folder, manifest)
     }
 }

@@ -1,4 +1,4 @@
-//! Saves work on a rerun.
+//! A package's payload: every writer starts its file here, so that a rerun can reuse earlier work.
 //!
 //! A compressed payload holds no version, so a new version costs only a copy of it. A package that
 //! is already in the output folder costs nothing.
@@ -16,7 +16,7 @@ use crate::base::digest::{Sha256, md5_of_file};
 use crate::base::disk::{self, Stamp};
 use crate::base::error::Result;
 use crate::base::tree::Tree;
-use crate::model::format::{Family, Format};
+use crate::model::format::{Ecosystem, Format};
 
 const COPY_BUFFER: usize = 1 << 20;
 
@@ -165,9 +165,9 @@ impl<'a> Payload<'a> {
 
 impl Hashes {
     fn of_package(path: &Path, format: Format) -> Result<Self> {
-        let md5 = || match format.family() {
-            Family::Conda => md5_of_file(path).map(Some),
-            Family::Wheel => Ok(None),
+        let md5 = || match format.ecosystem() {
+            Ecosystem::Conda => md5_of_file(path).map(Some),
+            Ecosystem::Wheel => Ok(None),
         };
         let (sha256, md5) = rayon::join(|| Sha256::of_file(path), md5);
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::artifact::Packed;
-use super::reuse::Folders;
+use super::payload::Folders;
 use super::{conda, wheel};
 use crate::audit::AuditedPackage;
 use crate::base::context::Context;
@@ -26,11 +26,11 @@ pub fn write_all(
         let folders = Folders { finished, partial };
 
         let spec = package.spec();
-        let family = package.linked().layout.family();
+        let ecosystem = package.linked().layout.ecosystem();
         for &format in spec
             .formats
             .iter()
-            .filter(|format| format.family() == family)
+            .filter(|format| format.ecosystem() == ecosystem)
         {
             packed.push(write(cx, &package, format, &folders).within(spec)?);
         }

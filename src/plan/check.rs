@@ -133,20 +133,17 @@ fn build(keys: &Package, has_sources: bool) -> Result<()> {
         return Ok(());
     };
 
-    let has_script = !build.script.is_empty();
-    let systems = [build.cmake.is_some(), has_script, build.python.is_some()];
-    let system_count = systems.into_iter().filter(|&is_given| is_given).count();
+    let systems = build.systems();
+    let given = systems.iter().filter(|(_, is_given)| *is_given).count();
+    let choices = list(systems.iter().map(|(key, _)| format!("`{key}`")));
 
-    if system_count == 0 && build.stage.is_empty() {
-        bail!("this build does nothing"; "give it `cmake`, `script` or `python`");
+    if given == 0 && build.stage.is_empty() {
+        bail!("this build does nothing"; "give it one of {choices}");
     }
-    if system_count > 1 {
-        bail!(
-            "a build takes one of `cmake`, `script` and `python`";
-            "call the others from a script"
-        );
+    if given > 1 {
+        bail!("a build takes one of {choices}"; "call the others from a script");
     }
-    if !has_script && !has_sources {
+    if build.script.is_empty() && !has_sources {
         bail!("this build has no sources"; "add source = {{ path = \".\" }}");
     }
 

@@ -97,16 +97,12 @@ impl Clause {
         let comparison = match parts.name("operator") {
             Some(operator) => {
                 let value = fact.parse_value(&parts["value"], find_target)?;
-                Some((Operator::written_as(operator.as_str()), value))
+                let operator = Operator::written_as(operator.as_str());
+                fact.check_comparison(operator, &value)?;
+                Some((operator, value))
             }
             None => None,
         };
-
-        if let (Fact::Jetpack, Some((Operator::Equal, Value::Version(version)))) =
-            (fact, &comparison)
-        {
-            check_jetpack(version)?;
-        }
 
         Ok(Self {
             is_negated: parts.name("not").is_some(),
@@ -145,6 +141,26 @@ impl Fact {
             Fact::Jetpack => Ok(Value::Version(text.parse()?)),
             Fact::Cuda => version_below(100, text, "CUDA", "12.6"),
             Fact::Python => version_below(5, text, "Python", "3.11"),
+        }
+    }
+
+    /// Refuses a comparison whose result would be the same on every target, or would mean nothing.
+    fn check_comparison(self, operator: Operator, value: &Value) -> Result<()> {
+        let is_ordering = !matches!(operator, Operator::Equal | Operator::NotEqual);
+
+        match (self, value) {
+            (_, Value::Name(name)) if is_ordering => {
+                bail!("`{name}` is a name, and names have no order"; "compare it with == or !=")
+            }
+            // A bound may lie past the newest JetPack, but `62` and L4T's `36` are mistakes.
+            (Fact::Jetpack, Value::Version(version)) if !is_ordering || version.major() >= 20 => {
+                check_jetpack(version)
+            }
+            (Fact::Python, Value::Version(version)) if !is_ordering && version.0.len() > 2 => {
+                bail!("a package is built for a minor version of Python, and not for {version}";
+                    "write it like {}.{}", version.major(), version.minor())
+            }
+            _ => Ok(()),
         }
     }
 
@@ -281,6 +297,10 @@ mod tests {
         assert!(refusal("os != darwin").contains("linux, macos, windows"));
         assert!(refusal("cuda or target == jetpak6").contains("jetpack6"));
         assert!(refusal("jetpack == 36").contains("4, 5, 6, 7"));
+        assert!(refusal("jetpack != 9").contains("4, 5, 6, 7"));
+        assert!(refusal("jetpack >= 62").contains("4, 5, 6, 7"));
+        assert!(refusal("os < linux").contains("== or !="));
+        assert!(refusal("python == 3.11.2").contains("like 3.11"));
         assert!(refusal("python >= 311").contains("3.11"));
         assert!(refusal("cuda == cu12").contains("numbers with dots"));
     }

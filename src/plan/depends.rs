@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::secret::Redacted;
 use crate::base::text::one_line;
 use crate::model::dependency::{CondaDependency, Dependencies};
-use crate::model::format::Family;
+use crate::model::format::Ecosystem;
 use crate::model::name::{name_in, normal_name};
 use crate::model::requirement::{Requirement, conda_range, match_spec};
 use crate::model::target::Target;
@@ -158,22 +158,20 @@ impl Speller<'_> {
     }
 
     fn check_formats_of(&self, sibling: &PackageSpec) -> Result<()> {
-        let families = [
-            (Family::Wheel, "wheel", "conda"),
-            (Family::Conda, "conda package", "wheel"),
-        ];
+        let mut ecosystems = self.package.formats.iter().map(|format| format.ecosystem());
+        let Some(lacking) = ecosystems.find(|&ecosystem| !sibling.makes(ecosystem)) else {
+            return Ok(());
+        };
 
-        for (family, missing, other_key) in families {
-            if self.package.makes(family) && !sibling.makes(family) {
-                let name = &sibling.name;
-                bail!(
-                    "{name} makes no {missing} for {} to depend on", self.package.name;
-                    "widen its `formats`, or write {{ {other_key} = \"{name}\" }}"
-                );
-            }
-        }
-
-        Ok(())
+        let name = &sibling.name;
+        let (missing, other_key) = match lacking {
+            Ecosystem::Wheel => ("wheel", "conda"),
+            Ecosystem::Conda => ("conda package", "wheel"),
+        };
+        bail!(
+            "{name} makes no {missing} for {} to depend on", self.package.name;
+            "widen its `formats`, or write {{ {other_key} = \"{name}\" }}"
+        )
     }
 
     fn spell_pinned(&self, requirement: &Requirement, name: &str, pin: &Pin) -> Result<Spelling> {

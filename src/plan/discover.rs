@@ -214,18 +214,18 @@ impl<'a> Discovery<'a> {
     fn splits_of(&mut self, spec: &PackageSpec) -> Result<Vec<Split>> {
         let templates = self.templates;
         let target = &spec.target;
-        let is_released = target.platform.is_none() || self.targets.contains(target);
+        let is_released = target.platform.is_none() || self.release_targets.contains(target);
         let mut splits = Vec::new();
 
         for package in self.packages_from(spec)? {
-            if placement::target_of(templates, package, target)?.is_none() {
+            let Some(wanted_on) = self.target_that_wants(package, target)? else {
                 continue;
-            }
+            };
 
             // A package may turn out to need a library of its split. So that `--package` does not
             // change it, the split is staged even where nothing has asked for it.
-            if is_released && self.is_published(package, target)? {
-                self.add(package, target, spec.python.as_ref())?;
+            if is_released && self.is_published(package, &wanted_on)? {
+                self.add(package, &wanted_on, spec.python.as_ref())?;
             }
 
             let import_name = templates.key(package, target, "import-name")?;
@@ -237,6 +237,22 @@ impl<'a> Discovery<'a> {
         }
 
         Ok(splits)
+    }
+
+    /// A target whose release has this split. A parent for `any` is part of every target's.
+    fn target_that_wants(&self, split: &'a str, of_parent: &Target) -> Result<Option<Target>> {
+        let others = match of_parent.platform {
+            Some(_) => &[],
+            None => self.release_targets,
+        };
+
+        for target in [of_parent].into_iter().chain(others) {
+            if placement::target_of(self.templates, split, target)?.is_some() {
+                return Ok(Some(target.clone()));
+            }
+        }
+
+        Ok(None)
     }
 
     /// The packages whose `from` names this one.
@@ -282,7 +298,7 @@ impl<'a> Discovery<'a> {
 
             if let Some(release) = &keys.release {
                 let what = Spec::Release {
-                    from: sources::place(self.templates.recipe(), release),
+                    from: sources::location(self.templates.recipe(), release),
                     requirement: text.clone(),
                     with_depends: true,
                 };
@@ -385,27 +401,11 @@ fn mark_packed(units: &mut [Unit], mut requested: Vec<UnitId>) -> Result<()> {
     let packed = reachable(requested, |id| units[id.0].edges.depends.iter().copied());
 
     for &id in &packed {
-        refuse_unpublished_dependency(&units[id.0], units)?;
+        units[id.0].check_dependencies_are_published(units)?;
     }
     for id in packed {
         units[id.0].is_packed = true;
     }
 
     Ok(())
-}
-
-fn refuse_unpublished_dependency(unit: &Unit, units: &[Unit]) -> Result<()> {
-    let mut siblings = unit.edges.depends.iter().map(|id| &units[id.0].spec);
-
-    match siblings.find(|sibling| !sibling.is_published) {
-        Some(hidden) => {
-            let name = &unit.spec.name;
-            Err(
-                problem!("{name} depends on {}, which is not published", hidden.name)
-                    .help("publish it, or move it to `build-depends`")
-                    .at(unit.spec.place_of("depends")),
-            )
-        }
-        None => Ok(()),
-    }
 }

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::list::distinct;
 use crate::base::text;
 use crate::base::tree::path::Pattern;
-use crate::model::format::{Family, Format};
+use crate::model::format::{Ecosystem, Format};
 use crate::model::name::name_in;
 use crate::model::target::Target;
 use crate::model::version::Dotted;
@@ -52,7 +52,7 @@ impl Evaluation<'_> {
 
         let versions = self.templates.versions(Some(self.package), self.target)?;
         let version = versions.released;
-        if Family::Conda.is_among(&formats) {
+        if Ecosystem::Conda.is_among(&formats) {
             version.check_for_conda().map_err(versions.at.blame())?;
         }
 
@@ -211,7 +211,7 @@ pub fn import_name(package: &str, written: Option<String>) -> String {
     written.unwrap_or_else(|| package.replace(['-', '.'], "_"))
 }
 
-/// The command line picks formats, and gives no package a family that its recipe leaves out.
+/// The command line picks formats, and gives no package an ecosystem that its recipe leaves out.
 fn chosen_formats(in_recipe: &[Format], on_command_line: &[Format]) -> Vec<Format> {
     let own = match in_recipe {
         [] => &[Format::Wheel, Format::Conda],
@@ -222,7 +222,9 @@ fn chosen_formats(in_recipe: &[Format], on_command_line: &[Format]) -> Vec<Forma
         named => named,
     };
 
-    let allowed = wanted.iter().filter(|format| format.family().is_among(own));
+    let allowed = wanted
+        .iter()
+        .filter(|format| format.ecosystem().is_among(own));
     distinct(allowed.copied())
 }
 

@@ -3,7 +3,7 @@
 use super::templates::Templates;
 use crate::base::error::Result;
 use crate::base::list::distinct;
-use crate::model::format::{Family, Format};
+use crate::model::format::{Ecosystem, Format};
 use crate::model::requirement::Requirement;
 use crate::model::target::Target;
 use crate::model::version::Dotted;
@@ -18,12 +18,15 @@ pub fn target_of<'a>(
     package: &'a str,
     target: &Target,
 ) -> Result<Option<Target>> {
-    for member in templates.packages.lineage(package, target)? {
+    let lineage = templates.packages.lineage(package, target)?;
+
+    for &member in &lineage {
         let selectors: Vec<String> = templates
             .key(member, target, "targets")?
             .unwrap_or_default();
 
         if selectors == ["any"] {
+            check_same_lineage_for_any(templates, &lineage, target)?;
             return Ok(Some(Target::any()));
         }
         if !Recipe::selects(&selectors, target) {
@@ -36,6 +39,26 @@ pub fn target_of<'a>(
     } else {
         Ok(Some(target.clone()))
     }
+}
+
+/// A package for `any` is made once, so its files cannot come from a parent of one target's.
+fn check_same_lineage_for_any(
+    templates: &Templates,
+    lineage: &[&str],
+    target: &Target,
+) -> Result<()> {
+    let package = lineage[0];
+    if templates.packages.lineage(package, &Target::any())? == lineage {
+        return Ok(());
+    }
+
+    let table = templates.packages.table_for(package, target);
+    Err(problem!(
+        "{package} is made once for `any`, but its `from` is set for {}",
+        target.name
+    )
+    .help("set `from` for every target")
+    .at(table.near("from").place()))
 }
 
 /// A metapackage is the same everywhere, unless something in it can differ by target.
@@ -53,7 +76,7 @@ fn is_same_everywhere(templates: &Templates, package: &str, target: &Target) -> 
     let formats: Vec<Format> = templates
         .key(package, target, "formats")?
         .unwrap_or_default();
-    let makes_conda = formats.is_empty() || Family::Conda.is_among(&formats);
+    let makes_conda = formats.is_empty() || Ecosystem::Conda.is_among(&formats);
 
     let names_target_or_sibling =
         |text: &String| text.contains("target.") || templates.packages.sibling(text).is_some();

@@ -5,7 +5,7 @@ use crate::base::error::{Problem, Result};
 use crate::base::list::list;
 use crate::base::secret::Redacted;
 use crate::base::tree::path::{self, Pattern};
-use crate::fetch::{AptRepository, GitSpec, Place, Spec};
+use crate::fetch::{AptRepository, GitSpec, Location, Spec};
 use crate::model::requirement::{Requirement, match_spec};
 use crate::recipe::{Node, Recipe, keys};
 use crate::service::catalog;
@@ -86,7 +86,7 @@ impl SourceReader<'_> {
 }
 
 /// An address stays as it is. A folder is relative to the recipe.
-pub fn place(recipe: &Recipe, written: &str) -> Place {
+pub fn location(recipe: &Recipe, written: &str) -> Location {
     let written = Redacted::address(written);
     let local = recipe.path(written.expose());
 
@@ -96,7 +96,7 @@ pub fn place(recipe: &Recipe, written: &str) -> Place {
         Redacted::address(&disk::text(&disk::absolute(&local)))
     };
 
-    Place { written, reached }
+    Location { written, reached }
 }
 
 /// A URL, git's `user@host:path`, or `OWNER/REPO@TAG`.
@@ -191,7 +191,7 @@ fn read_url(_: &SourceReader, keys: &keys::Source) -> Result<Spec> {
 
 fn read_git(reader: &SourceReader, keys: &keys::Source) -> Result<Spec> {
     Ok(Spec::Git(GitSpec {
-        repository: place(reader.recipe, text(&keys.git)),
+        repository: location(reader.recipe, text(&keys.git)),
         rev: keys.rev.as_deref().unwrap_or("HEAD").into(),
         overridden: false,
     }))
@@ -226,7 +226,7 @@ fn read_apt(reader: &SourceReader, keys: &keys::Source) -> Result<Spec> {
     }
 
     let repository = keys.repository.as_ref().map(|address| AptRepository {
-        address: place(reader.recipe, address),
+        address: location(reader.recipe, address),
         suite: keys.suite.clone(),
         component: keys.component.as_deref().unwrap_or("main").into(),
         with_depends: keys.with_depends,
@@ -246,13 +246,13 @@ fn read_nvidia(reader: &SourceReader, keys: &keys::Source) -> Result<Spec> {
 
     Ok(Spec::Nvidia {
         components: keys.nvidia.clone(),
-        index: place(reader.recipe, index),
+        index: location(reader.recipe, index),
     })
 }
 
 fn read_release(reader: &SourceReader, keys: &keys::Source) -> Result<Spec> {
     Ok(Spec::Release {
-        from: place(reader.recipe, text(&keys.release)),
+        from: location(reader.recipe, text(&keys.release)),
         requirement: keys.package.as_deref().unwrap_or(reader.package).into(),
         with_depends: false,
     })

@@ -11,7 +11,7 @@ use crate::base::error::{Place, Problem, Result};
 use crate::base::tree::path::Pattern;
 use crate::fetch::Spec;
 use crate::model::dependency::{self, CondaDependency, Dependencies, Pythons};
-use crate::model::format::{Family, Format};
+use crate::model::format::{Ecosystem, Format};
 use crate::model::target::Target;
 use crate::model::version::{Dotted, Version};
 use crate::recipe::{Builder, Node, keys};
@@ -113,15 +113,15 @@ pub struct Tests {
 
 impl PackageSpec {
     pub fn wheel_version(&self) -> Version {
-        self.version.with_label(self.target.label.as_deref())
+        self.version.with_label(self.target.label.as_ref())
     }
 
     pub fn conda_name(&self) -> String {
         self.name.to_lowercase()
     }
 
-    pub fn makes(&self, family: Family) -> bool {
-        family.is_among(&self.formats)
+    pub fn makes(&self, ecosystem: Ecosystem) -> bool {
+        ecosystem.is_among(&self.formats)
     }
 
     /// Whether its sources are NVIDIA's toolkit.

@@ -79,6 +79,15 @@ impl<'a> StagedPlan<'a> {
             .collect()
     }
 
+    /// The plan has checked its own units, but not the splits that they have come to depend on.
+    pub fn check_dependencies_are_published(&self) -> Result<()> {
+        for StagedUnit { unit, .. } in self.packed() {
+            unit.check_dependencies_are_published(&self.plan.units)?;
+        }
+
+        Ok(())
+    }
+
     /// The staged siblings that are installed along with a unit, the nearest first.
     pub fn installed_with(&self, id: UnitId) -> impl Iterator<Item = StagedUnit<'_>> {
         self.graph.closure(id).iter().filter_map(|&id| self.get(id))

@@ -94,17 +94,34 @@ impl Edges {
 }
 
 impl Unit {
+    /// `units` are all those of its plan.
+    pub(super) fn check_dependencies_are_published(&self, units: &[Unit]) -> Result<()> {
+        let mut siblings = self.edges.depends.iter().map(|id| &units[id.0].spec);
+        let Some(hidden) = siblings.find(|sibling| !sibling.is_published) else {
+            return Ok(());
+        };
+
+        let name = &self.spec.name;
+        Err(
+            problem!("{name} depends on {}, which is not published", hidden.name)
+                .help("publish it, or move it to `build-depends`")
+                .at(self.spec.place_of("depends")),
+        )
+    }
+
     /// What the recipe has it ask of packages that are built against it. `None` if it says nothing.
-    pub fn declared_run_exports(&self) -> Result<Option<RunExports>> {
-        let declared = self.spec.run_exports.clone();
-        if !self.spec.cuda.nvcc_shim {
+    /// `dependencies` are those that it has once it is staged.
+    pub fn declared_run_exports(&self, dependencies: &Dependencies) -> Result<Option<RunExports>> {
+        let spec = &self.spec;
+        let declared = spec.run_exports.clone();
+        if !spec.cuda.nvcc_shim {
             return Ok(declared.map(RunExports::weak));
         }
 
         // A compiler is only run, and what it compiles needs what the compiler depends on.
         let specs = match declared {
             Some(specs) => specs,
-            None => self.conda_specs()?,
+            None => spec.conda_specs(&dependencies.conda, &spec.pythons())?,
         };
         Ok(Some(RunExports::strong(specs)))
     }

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Index;
 
+use itertools::Itertools;
+
 use super::choices::{self, Choices};
 use super::graph::reachable;
 use super::templates::Templates;
@@ -11,7 +13,7 @@ use super::{depends, discover, order, release};
 use crate::base::error::{Problem, Result};
 use crate::base::list::distinct;
 use crate::fetch::Resolver;
-use crate::model::format::Family;
+use crate::model::format::Ecosystem;
 use crate::model::manifest::Release;
 use crate::model::name::normal_name;
 use crate::model::target::Target;
@@ -85,7 +87,15 @@ impl Plan {
             .iter()
             .flat_map(|unit| unit.edges.build_depends_on(Side::Host));
 
-        let mut needed = reachable(tools, |id| self[id].edges.all());
+        // A tool may turn out to need a library of its split.
+        let splits = self
+            .units
+            .iter()
+            .filter_map(|unit| Some((unit.edges.parent?, unit.id)));
+        let splits = splits.into_group_map();
+        let splits_of = |id| splits.get(&id).into_iter().flatten().copied();
+
+        let mut needed = reachable(tools, |id| self[id].edges.all().chain(splits_of(id)));
         needed.sort();
 
         needed.into_iter().map(|id| &self[id]).collect()
@@ -102,7 +112,10 @@ impl Index<UnitId> for Plan {
 
 /// A marker that a conda package cannot express is refused before any work.
 fn check_markers(units: &[Unit]) -> Result<()> {
-    for unit in units.iter().filter(|unit| unit.spec.makes(Family::Conda)) {
+    for unit in units
+        .iter()
+        .filter(|unit| unit.spec.makes(Ecosystem::Conda))
+    {
         unit.conda_specs()?;
     }
 

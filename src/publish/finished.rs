@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::verify;
-use crate::base::disk::{self, Turn};
+use crate::base::disk::{self, FolderLock};
 use crate::base::error::{Result, Within};
 use crate::base::owned;
 use crate::base::report::Report;
@@ -67,7 +67,7 @@ impl FinishedRelease {
 }
 
 /// Keeps builds out of the folders, so that none replaces a file between its check and its upload.
-pub fn lock_folders(report: &dyn Report, folders: &[PathBuf]) -> Vec<Turn> {
+pub fn lock_folders(report: &dyn Report, folders: &[PathBuf]) -> Vec<FolderLock> {
     // A fixed order keeps two runs from waiting for each other.
     let in_order: BTreeSet<PathBuf> = folders
         .iter()
@@ -76,6 +76,6 @@ pub fn lock_folders(report: &dyn Report, folders: &[PathBuf]) -> Vec<Turn> {
 
     in_order
         .iter()
-        .map(|folder| owned::take_turn(report, folder))
+        .map(|folder| owned::lock_folder(report, folder))
         .collect()
 }

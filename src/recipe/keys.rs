@@ -370,6 +370,17 @@ impl Package {
     }
 }
 
+impl Build {
+    /// The key of each build system, and whether this table gives it.
+    pub fn systems(&self) -> Vec<(&'static str, bool)> {
+        vec![
+            ("cmake", self.cmake.is_some()),
+            ("script", !self.script.is_empty()),
+            ("python", self.python.is_some()),
+        ]
+    }
+}
+
 impl Dependency {
     /// Each requirement or spec that it gives.
     pub fn texts(&self) -> impl Iterator<Item = &String> {

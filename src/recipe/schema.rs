@@ -2,11 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::keys::Document;
+use super::keys::{Build, Document};
 use super::read::SHORTHAND;
-
-/// The keys of `build` in which `true` stands for an empty table.
-const TABLES_OR_TRUE: [&str; 2] = ["cmake", "python"];
 
 pub fn json_schema() -> Value {
     let mut schema = schemars::schema_for!(Document).to_value();
@@ -20,8 +17,15 @@ pub fn json_schema() -> Value {
     for name in SHORTHAND {
         tables[name]["type"] = json!(["object", "string"]);
     }
-    for key in TABLES_OR_TRUE {
-        tables["Build"]["properties"][key]["type"] = json!(["object", "boolean"]);
+    // A build system that takes a table of options also takes `true`, for none.
+    for (key, _) in Build::default().systems() {
+        let accepted = &mut tables["Build"]["properties"][key]["type"];
+        if accepted
+            .as_array()
+            .is_some_and(|types| types.contains(&json!("object")))
+        {
+            *accepted = json!(["object", "boolean"]);
+        }
     }
 
     tables["Release"]["required"] = json!(["version"]);

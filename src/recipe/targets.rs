@@ -10,6 +10,7 @@ use crate::model::gpu::Gpu;
 use crate::model::manylinux;
 use crate::model::platform::Os;
 use crate::model::target::Target;
+use crate::model::variant::Variant;
 use crate::model::version::Dotted;
 
 /// The output folder has these folders beside those of the targets.
@@ -31,7 +32,10 @@ pub(super) fn define(name: &str, keys: &TargetKeys, table: &Node) -> Result<Targ
     if let Some(python) = read(table, "python")? {
         target.python = python;
     }
-    target.label = keys.label.clone().or_else(|| default_label(&target, &base));
+    target.label = match &keys.label {
+        Some(label) => Some(Variant::new(label)),
+        None => target.default_label(&base),
+    };
 
     check_keys(&target, keys, table)?;
     Ok(target)
@@ -87,18 +91,6 @@ fn read<T: DeserializeOwned>(table: &Node, key: &str) -> Result<Option<T>> {
     }
 }
 
-fn default_label(target: &Target, base: &Target) -> Option<String> {
-    let mut label = target.default_label()?;
-
-    // A JetPack's label promises all its boards.
-    if target.jetpack.is_some() && target.gpus != base.gpus {
-        for gpu in &target.gpus {
-            label += &format!(".sm{}", gpu.0);
-        }
-    }
-    Some(label)
-}
-
 /// Refuses a malformed label, and the keys that mean nothing for the target's system.
 fn check_keys(target: &Target, keys: &TargetKeys, table: &Node) -> Result<()> {
     let mut problems = Vec::new();
@@ -107,7 +99,7 @@ fn check_keys(target: &Target, keys: &TargetKeys, table: &Node) -> Result<()> {
     };
 
     if let Some(label) = &keys.label
-        && !regex!(r"^[a-z][a-z0-9]*(\.[a-z0-9]+)*$").is_match(label)
+        && !Variant::new(label).is_well_formed()
     {
         refuse(
             "label",
@@ -147,7 +139,7 @@ mod tests {
         let orin = target("orin", "base = 'jetpack5'\ngpus = ['sm_87', '8.7']").unwrap();
 
         assert_eq!(orin.gpus, [Gpu(87)]);
-        assert_eq!(orin.label.unwrap(), all_boards + ".sm87");
+        assert_eq!(orin.label.unwrap().as_str(), format!("{all_boards}.sm87"));
     }
 
     #[test]

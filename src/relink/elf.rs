@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::list::distinct;
 use crate::base::tree::{Blob, path};
 use crate::format::binary::Binary;
-use crate::format::binary::loader::{Found, from_origin, origin_entry};
+use crate::format::binary::loader::{FoundLibrary, from_origin, origin_entry};
 
 pub struct Elf;
 
@@ -27,10 +27,10 @@ impl Relinker for Elf {
 
         let rpath = wanted_rpath(file, install).join(":");
         if let Some(dynamic) = &file.binary.dynamic
-            && rpath != file.binary.search.join(":")
+            && rpath != file.binary.rpath.join(":")
         {
             // An RPATH that fits in the place of the old one needs no copy of the file.
-            match dynamic.set_search(&rpath) {
+            match dynamic.set_rpath(&rpath) {
                 Some(edits) => blob = blob.edited(edits),
                 None if rpath.is_empty() => runs.extend(remove_rpath()),
                 None if dynamic.inherited => {
@@ -69,12 +69,12 @@ fn renames_of_needed_paths(file: &BinaryFile, install: &Install) -> Vec<Run> {
         .collect()
 }
 
-fn nearest<'a>(file: &BinaryFile, install: &Install<'a>, needed: &str) -> Option<Found<'a>> {
+fn nearest<'a>(file: &BinaryFile, install: &Install<'a>, needed: &str) -> Option<FoundLibrary<'a>> {
     install.providers.nearest(file.name, file.binary, needed)
 }
 
 fn wanted_rpath(file: &BinaryFile, install: &Install) -> Vec<String> {
-    let old_entries = file.binary.search.iter();
+    let old_entries = file.binary.rpath.iter();
     let mut rpath = distinct(old_entries.filter_map(|entry| keep_entry(entry, file.name, install)));
     let mut for_merged_prefix = Vec::new();
 
@@ -126,7 +126,11 @@ fn keep_entry(entry: &str, binary: &str, install: &Install) -> Option<String> {
 }
 
 /// `download --unpack` merges our wheels into one prefix, where the way to a sibling is another.
-fn entry_in_merged_prefix(binary: &str, library: Found, install: &Install) -> Option<String> {
+fn entry_in_merged_prefix(
+    binary: &str,
+    library: FoundLibrary,
+    install: &Install,
+) -> Option<String> {
     let own = install.providers.packages[0];
     if std::ptr::eq(own, library.package) {
         return None;

@@ -120,7 +120,7 @@ impl<'a> Export<'a> {
             if let Some((path, wheel_folder)) = self.taken.get_key_value(&candidate) {
                 return Whereabouts::InSplit(TakenFile { path, wheel_folder });
             }
-            if self.tree.reach(&candidate).is_some() {
+            if self.tree.follow_to_file(&candidate).is_some() {
                 return Whereabouts::InPackage;
             }
         }

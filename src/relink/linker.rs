@@ -17,21 +17,21 @@ use crate::base::parallel;
 use crate::base::tree::{Handling, Tree};
 use crate::fetch::Resolver;
 use crate::format::binary;
-use crate::format::binary::loader::{Installed, LibraryProviders};
+use crate::format::binary::loader::{InstalledPackage, LibraryProviders};
 use crate::format::extras::Extras;
-use crate::plan::{StagedPlan, StagedUnit, Unit, UnitId};
+use crate::plan::{PackageSpec, StagedPlan, StagedUnit, Unit, UnitId};
 
 /// One for each binary format that we can edit. Files of other formats stay as they are.
-const RELINKERS: [&dyn Relinker; 1] = [&Elf];
+const RELINKERS: &[&dyn Relinker] = &[&Elf];
 
 /// One unit in one layout, with the bytes that will be written.
 pub struct LinkedPackage<'a> {
     pub staged: StagedUnit<'a>,
     pub layout: Layout,
-    pub installed: Installed,
+    pub installed: InstalledPackage,
     pub extras: Extras,
     /// The siblings that are installed along with it, in the same layout.
-    pub siblings: Vec<Arc<Installed>>,
+    pub siblings: Vec<Arc<InstalledPackage>>,
     pub needs: Needs,
 }
 
@@ -53,7 +53,7 @@ pub struct Linker<'a> {
     resolver: &'a Resolver<'a>,
     plan: &'a StagedPlan<'a>,
     /// Each sibling is arranged once, however many packages see it.
-    arranged_siblings: HashMap<Layout, HashMap<UnitId, Arc<Installed>>>,
+    arranged_siblings: HashMap<Layout, HashMap<UnitId, Arc<InstalledPackage>>>,
 }
 
 impl<'a> Linker<'a> {
@@ -65,17 +65,17 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// Links each unit that is packed, once for each family of its formats.
+    /// Links each unit that is packed, once for each ecosystem of its formats.
     /// A failure in one does not stop the others.
     pub fn link_all(mut self, linking_for: impl Fn(UnitId) -> Linking) -> Vec<LinkOutcome<'a>> {
         let mut outcomes = Vec::new();
 
         for staged in self.plan.packed() {
             let unit = staged.unit;
-            let families = unit.spec.formats.iter().map(|format| format.family());
+            let ecosystems = unit.spec.formats.iter().map(|format| format.ecosystem());
 
-            for family in families.unique() {
-                let result = self.link(staged, Layout::of(family, staged), linking_for(unit.id));
+            for ecosystem in ecosystems.unique() {
+                let result = self.link(staged, Layout::of(ecosystem, staged), linking_for(unit.id));
                 outcomes.push(LinkOutcome { unit, result });
             }
         }
@@ -89,7 +89,8 @@ impl<'a> Linker<'a> {
         layout: Layout,
         linking: Linking,
     ) -> Result<LinkedPackage<'a>> {
-        let mut package = self.arrange(staged, layout)?;
+        let ecosystem = layout.ecosystem();
+        let mut package = self.arrange(staged, layout, |sibling| sibling.makes(ecosystem))?;
         if binary::all(&package.installed.tree).next().is_none() {
             return Ok(package);
         }
@@ -106,7 +107,8 @@ impl<'a> Linker<'a> {
 
     /// A unit's files as conda would install them, for another unit's build to use.
     pub fn link_for_build(&mut self, staged: StagedUnit<'a>, site: String) -> Result<Tree> {
-        let mut package = self.arrange(staged, Layout::Conda { site })?;
+        // A build is given every sibling, whichever formats are made of it.
+        let mut package = self.arrange(staged, Layout::Conda { site }, |_| true)?;
 
         let siblings = package.siblings.clone();
         self.relink(&mut package, &siblings)?;
@@ -114,11 +116,16 @@ impl<'a> Linker<'a> {
         Ok(package.installed.tree)
     }
 
-    fn arrange(&mut self, staged: StagedUnit<'a>, layout: Layout) -> Result<LinkedPackage<'a>> {
+    fn arrange(
+        &mut self,
+        staged: StagedUnit<'a>,
+        layout: Layout,
+        is_installed: impl Fn(&PackageSpec) -> bool,
+    ) -> Result<LinkedPackage<'a>> {
         let Arranged { installed, extras } = arrange(self.plan, staged, &layout)?;
 
         Ok(LinkedPackage {
-            siblings: self.arrange_siblings(staged, &layout)?,
+            siblings: self.arrange_siblings(staged, &layout, is_installed)?,
             staged,
             layout,
             installed,
@@ -131,16 +138,16 @@ impl<'a> Linker<'a> {
         &mut self,
         staged: StagedUnit,
         layout: &Layout,
-    ) -> Result<Vec<Arc<Installed>>> {
+        is_installed: impl Fn(&PackageSpec) -> bool,
+    ) -> Result<Vec<Arc<InstalledPackage>>> {
         let own_name = &staged.unit.spec.name;
-        let is_installed = |sibling: &StagedUnit| {
-            sibling.unit.spec.makes(layout.family()) && sibling.unit.spec.name != *own_name
-        };
 
         // A sibling that is built for several Pythons or targets is installed once.
         let siblings = self.plan.installed_with(staged.unit.id);
         let siblings = siblings
-            .filter(is_installed)
+            .filter(|sibling| {
+                is_installed(&sibling.unit.spec) && sibling.unit.spec.name != *own_name
+            })
             .dedup_by(|one, next| one.unit.spec.name == next.unit.spec.name);
 
         let known = self.arranged_siblings.entry(layout.clone()).or_default();
@@ -162,13 +169,15 @@ impl<'a> Linker<'a> {
     fn add_third_parties(
         &self,
         package: &LinkedPackage,
-        others: &mut Vec<Arc<Installed>>,
+        others: &mut Vec<Arc<InstalledPackage>>,
     ) -> Result<()> {
         let staged = package.staged;
-        let family = package.layout.family();
+        let ecosystem = package.layout.ecosystem();
         let mut not_found = Vec::new();
 
-        for dependency in third_party::dependencies(self.plan, staged, family, &package.siblings)? {
+        for dependency in
+            third_party::dependencies(self.plan, staged, ecosystem, &package.siblings)?
+        {
             if !needs_of(package, others).has_unsupplied() {
                 break;
             }
@@ -195,7 +204,7 @@ impl<'a> Linker<'a> {
         Ok(())
     }
 
-    fn relink(&self, package: &mut LinkedPackage, others: &[Arc<Installed>]) -> Result<()> {
+    fn relink(&self, package: &mut LinkedPackage, others: &[Arc<InstalledPackage>]) -> Result<()> {
         let cx = self.resolver.cx;
         let StagedUnit {
             unit,
@@ -245,20 +254,21 @@ fn editable(tree: &Tree) -> impl Iterator<Item = (&'static dyn Relinker, BinaryF
         .filter(|(_, file)| file.handling == Handling::Normal)
         .filter_map(|(name, file)| {
             let binary = binary::of(name, file)?;
-            let relinker = RELINKERS
-                .into_iter()
-                .find(|relinker| relinker.handles(binary))?;
+            let relinker = *RELINKERS.iter().find(|relinker| relinker.handles(binary))?;
             let blob = &file.blob;
 
             Some((relinker, BinaryFile { name, blob, binary }))
         })
 }
 
-fn providers<'a>(own: &'a Installed, others: &'a [Arc<Installed>]) -> LibraryProviders<'a> {
+fn providers<'a>(
+    own: &'a InstalledPackage,
+    others: &'a [Arc<InstalledPackage>],
+) -> LibraryProviders<'a> {
     LibraryProviders::new([own].into_iter().chain(others.iter().map(Arc::as_ref)))
 }
 
-fn needs_of(package: &LinkedPackage, others: &[Arc<Installed>]) -> Needs {
+fn needs_of(package: &LinkedPackage, others: &[Arc<InstalledPackage>]) -> Needs {
     let external = &package.staged.unit.spec.linking.external;
     Needs::resolve(&providers(&package.installed, others), external)
 }

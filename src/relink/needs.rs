@@ -163,7 +163,7 @@ impl Request<'_> {
         self.os == Os::Windows
             || self
                 .providers
-                .reaches(self.name, &self.binary.search, self.library)
+                .reaches(self.name, &self.binary.rpath, self.library)
     }
 
     fn matches(&self, pattern: &Pattern) -> bool {

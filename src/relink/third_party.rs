@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::base::error::{Problem, Result};
+use crate::base::error::{Kind, Problem, Result, Within};
 use crate::fetch::{Resolver, Spec};
-use crate::format::binary::loader::Installed;
-use crate::model::format::Family;
+use crate::format::binary::loader::InstalledPackage;
+use crate::model::format::Ecosystem;
 use crate::model::name::name_in;
 use crate::model::requirement::Requirement;
 use crate::model::version::Dotted;
@@ -14,7 +14,7 @@ use crate::plan::{StagedPlan, StagedUnit};
 
 /// What came of asking for a dependency.
 pub enum Opened {
-    Packages(Vec<Installed>),
+    Packages(Vec<InstalledPackage>),
     /// Every index or channel has answered, and none has it.
     NotFound(Problem),
 }
@@ -23,17 +23,17 @@ pub enum Opened {
 pub fn dependencies(
     plan: &StagedPlan,
     staged: StagedUnit,
-    family: Family,
-    siblings: &[Arc<Installed>],
+    ecosystem: Ecosystem,
+    siblings: &[Arc<InstalledPackage>],
 ) -> Result<Vec<Spec>> {
     let siblings: HashSet<String> = siblings
         .iter()
         .map(|sibling| name_in(&sibling.name))
         .collect();
 
-    match family {
-        Family::Wheel => on_an_index(plan, staged, &siblings),
-        Family::Conda => in_a_channel(staged, &siblings),
+    match ecosystem {
+        Ecosystem::Wheel => on_an_index(plan, staged, &siblings),
+        Ecosystem::Conda => in_a_channel(staged, &siblings),
     }
 }
 
@@ -87,38 +87,29 @@ fn python_of(staged: StagedUnit<'_>) -> Option<&Dotted> {
 }
 
 pub fn open(resolver: &Resolver, staged: StagedUnit, dependency: &Spec) -> Result<Opened> {
-    match installed_packages(resolver, staged, dependency) {
-        Ok(packages) => Ok(Opened::Packages(packages)),
-        Err(problem) => {
-            let problem = problem.within("cannot look for libraries in a dependency");
-            if problem.kind.is_unanswered() {
-                Err(problem)
-            } else {
-                Ok(Opened::NotFound(problem))
-            }
-        }
-    }
-}
+    const TASK: &str = "cannot look for libraries in a dependency";
 
-fn installed_packages(
-    resolver: &Resolver,
-    staged: StagedUnit,
-    dependency: &Spec,
-) -> Result<Vec<Installed>> {
     // The lock is written without building, so it cannot know which dependencies are looked into.
     let target = &staged.unit.spec.target;
-    let files = resolver
+    let fetched = resolver
         .unlocked()
-        .archives(dependency, target, python_of(staged))?;
+        .archives(dependency, target, python_of(staged));
+    let files = match fetched.within(TASK) {
+        Ok(files) => files,
+        Err(problem) if problem.kind.is_unanswered() || problem.kind == Kind::Damaged => {
+            return Err(problem);
+        }
+        Err(problem) => return Ok(Opened::NotFound(problem)),
+    };
 
     let mut packages = Vec::new();
     for file in files {
-        packages.push(Installed {
+        packages.push(InstalledPackage {
             name: name_in(&file.spec),
-            tree: file.tree(resolver.cx)?,
+            tree: file.tree(resolver.cx).within(TASK)?,
             root: None,
         });
     }
 
-    Ok(packages)
+    Ok(Opened::Packages(packages))
 }

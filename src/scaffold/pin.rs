@@ -13,8 +13,9 @@ use crate::model::target::Target;
 use crate::recipe::Recipe;
 use crate::recipe::edit::Editor;
 use crate::service::catalog::Catalog;
+use crate::service::conda::System;
 use crate::service::tools;
-use crate::solve::{self, Wish};
+use crate::solve::{self, Settings};
 
 /// A pin that is to be set.
 pub struct PinRequest {
@@ -105,9 +106,10 @@ pub fn resolve(
         None => tools::host_python_version()?,
     };
 
-    let alone = Wish {
+    let alone = Settings {
         target,
         python,
+        system: System::Target,
         with_depends: false,
         prereleases: false,
         registry: true,
@@ -115,7 +117,7 @@ pub fn resolve(
     let requirements: Vec<String> = requests.iter().map(|pin| pin.requirement.clone()).collect();
     let newest = Versions::from_iter(solve::versions(cx, &catalogs, &requirements, &alone)?);
 
-    let together = Wish {
+    let together = Settings {
         with_depends: true,
         ..alone
     };

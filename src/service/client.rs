@@ -1,4 +1,4 @@
-//! What git, pip, conda and apt have in common as our clients: their patience, and how they say
+//! What git, pip, conda and apt have in common as our clients: their timeout, and how they say
 //! that a server failed.
 //!
 //! Their own retries are switched off, so that our one retry policy decides how often and how soon
@@ -8,9 +8,9 @@ use crate::base::error::{Kind, Result};
 use crate::base::net;
 use crate::base::process::Finished;
 
-/// [`net::patience`], for a setting that takes whole seconds.
-pub fn patience_in_seconds() -> String {
-    net::patience().as_secs_f64().ceil().max(1.0).to_string()
+/// [`net::timeout`], for a setting that takes whole seconds.
+pub fn timeout_in_seconds() -> String {
+    net::timeout().as_secs_f64().ceil().max(1.0).to_string()
 }
 
 /// What a client printed. Its failure is `Unreachable` if it blames the network or a server.

@@ -78,7 +78,7 @@ pub fn cached(cx: &Context, name: &str, sha256: Sha256) -> Option<Fetched> {
 }
 
 /// Like [`cached`], for any kind of hash.
-pub fn cached_by(cx: &Context, name: &str, checksum: &Checksum) -> Option<Fetched> {
+pub fn cached_by_checksum(cx: &Context, name: &str, checksum: &Checksum) -> Option<Fetched> {
     let sha256 = match checksum {
         Checksum::Sha256(sha256) => *sha256,
         other => cx.cache.recall(Area::Facts, alias_key(other))?,
@@ -101,12 +101,12 @@ fn alias_key(checksum: &Checksum) -> Sha256 {
 
 /// Fails unless a file has the listed hash.
 pub fn check(cx: &Context, file: &Fetched, wanted: &Checksum, from: &dyn Display) -> Result<()> {
-    let found = wanted.like_it_for(&file.path, file.sha256)?;
+    let found = wanted.same_kind_for_file(&file.path, file.sha256)?;
     if found != *wanted {
         return Err(problem!("{} has the wrong hash", file.name)
             .detail(format!("wanted {wanted}\nfound  {found}\nfrom   {from}"))
             .help("the file is damaged or has been replaced; use the new hash only if you know why")
-            .of_kind(Kind::WrongHash));
+            .of_kind(Kind::Damaged));
     }
 
     match wanted {
@@ -137,7 +137,7 @@ fn move_into_cache(cx: &Context, from: &Path, name: &str, sha256: Sha256) -> Res
     make_way_for_file(&file.path)?;
 
     fs_err::rename(from, &file.path)?;
-    cx.cache.vouch(&file.path, sha256)?;
+    cx.cache.record_sha256(&file.path, sha256)?;
     Ok(file)
 }
 
@@ -175,7 +175,7 @@ impl Download<'_> {
         let _lock = cache.lock(key)?;
 
         if let Some(wanted) = &self.wanted
-            && let Some(file) = cached_by(self.cx, self.name, wanted)
+            && let Some(file) = cached_by_checksum(self.cx, self.name, wanted)
         {
             return Ok(file);
         }
@@ -202,7 +202,7 @@ impl Download<'_> {
 
         let is_resumed = partial.exists();
         match self.download_once(partial) {
-            Err(problem) if is_resumed && problem.kind == Kind::WrongHash => {
+            Err(problem) if is_resumed && problem.kind == Kind::Damaged => {
                 self.download_once(partial)
             }
             result => result,

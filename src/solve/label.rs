@@ -1,14 +1,15 @@
 //! Rules out a file that was built for a target with another label.
 
 use crate::model::target::Target;
+use crate::model::variant::Variant;
 use crate::service::catalog::Offer;
 
 /// Why a file's label rules it out. `suffix` is its local version or its build string, which has
 /// the label where no manifest tells it.
 pub fn mismatch(offer: &Offer, suffix: &str, target: &Target) -> Option<String> {
-    let own = target.label.as_deref();
+    let own = target.label.as_ref().map(Variant::as_str);
     let label = match &offer.artifact {
-        Some(artifact) => artifact.label.as_deref()?,
+        Some(artifact) => artifact.label.as_ref()?.as_str(),
         None => label_in(suffix, own)?,
     };
     if Some(label) == own {

@@ -4,8 +4,8 @@ mod conda;
 mod label;
 mod packages;
 mod search;
+mod settings;
 mod wheels;
-mod wish;
 
 pub use packages::{fetch, versions};
-pub use wish::Wish;
+pub use settings::Settings;

@@ -1,12 +1,13 @@
 //! From specs to files, in the format that was asked for or that the catalogs have.
 
 use super::conda;
+use super::settings::Settings;
 use super::wheels::WheelSolver;
-use super::wish::Wish;
 use crate::base::context::Context;
 use crate::base::error::{Kind, Result};
 use crate::base::net::AT_ONCE;
 use crate::base::parallel;
+use crate::model::format::Ecosystem;
 use crate::model::format::Format;
 use crate::model::name::name_in;
 use crate::model::target::Target;
@@ -19,18 +20,20 @@ pub fn fetch(
     catalogs: &[Catalog],
     specs: &[String],
     format: Option<Format>,
-    wish: &Wish,
+    settings: &Settings,
 ) -> Result<Vec<Fetched>> {
     let format = match format {
         Some(format) => format,
-        None => offered_format(catalogs, specs, wish.target)?,
+        None => offered_format(catalogs, specs, settings.target)?,
     };
-    if format.is_conda() {
-        return conda::fetch(cx, catalogs, specs, format, wish);
-    }
 
-    let solver = WheelSolver::new(cx, catalogs, specs, wish)?;
-    parallel::map(AT_ONCE, solver.solve()?, |wheel| solver.fetch(&wheel))
+    match format.ecosystem() {
+        Ecosystem::Wheel => {
+            let solver = WheelSolver::new(cx, catalogs, specs, settings)?;
+            parallel::map(AT_ONCE, solver.solve()?, |wheel| solver.fetch(&wheel))
+        }
+        Ecosystem::Conda => conda::fetch(cx, catalogs, specs, format, settings),
+    }
 }
 
 /// The names and versions of wheels that can be installed together.
@@ -38,9 +41,9 @@ pub fn versions(
     cx: &Context,
     catalogs: &[Catalog],
     specs: &[String],
-    wish: &Wish,
+    settings: &Settings,
 ) -> Result<Vec<(String, String)>> {
-    let wheels = WheelSolver::new(cx, catalogs, specs, wish)?.solve()?;
+    let wheels = WheelSolver::new(cx, catalogs, specs, settings)?.solve()?;
 
     Ok(wheels
         .into_iter()

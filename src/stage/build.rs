@@ -164,7 +164,8 @@ impl Builder<'_> {
         let mut exported = Exported::default();
 
         for input in &self.unit.edges.build_depends {
-            let exports = self.staged.plan[input.what].declared_run_exports()?;
+            let dependencies = self.staged.dependencies(input.what);
+            let exports = self.staged.plan[input.what].declared_run_exports(dependencies)?;
             exported.extend(for_side(exports.unwrap_or_default(), input.side));
         }
 

@@ -1,6 +1,6 @@
 //! A package and its splits depend on each other only where one needs a file of the other's.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::base::error::Result;
 use crate::base::report::Report;
@@ -10,8 +10,8 @@ use crate::plan::{StagedPlan, Unit, UnitId};
 
 #[derive(Default)]
 pub struct Families {
-    /// The splits of each parent that are staged so far.
-    splits: HashMap<UnitId, Vec<UnitId>>,
+    /// By parent.
+    members: HashMap<UnitId, Members>,
     /// The file names of the shared libraries of each unit that has been looked at.
     libraries: HashMap<UnitId, HashSet<String>>,
 }
@@ -28,9 +28,14 @@ impl Families {
             return Ok(());
         };
 
-        let splits = self.splits.entry(parent).or_default();
-        let relatives = [&[parent], &splits[..]].concat();
-        splits.push(unit.id);
+        let tree_of = |id| staged.get(id).map(|member| &member.package.tree);
+        let (Some(parent_tree), Some(own_tree)) = (tree_of(parent), tree_of(unit.id)) else {
+            return Ok(());
+        };
+
+        let members = self.members.entry(parent);
+        let members = members.or_insert_with(|| Members::of_parent(parent, parent_tree));
+        let relatives = members.add(unit.id, own_tree);
 
         for relative in relatives {
             for (user, holder) in [(unit.id, relative), (relative, unit.id)] {
@@ -81,6 +86,52 @@ impl Families {
             None => link_into(tree, &holder.package.tree),
         }
     }
+}
+
+/// The staged members of one family, by the names of files and folders, so that a new member is
+/// compared only with those that it has a name in common with.
+#[derive(Default)]
+struct Members {
+    holding: HashMap<String, Vec<UnitId>>,
+    wanting: HashMap<String, Vec<UnitId>>,
+}
+
+impl Members {
+    fn of_parent(parent: UnitId, tree: &Tree) -> Self {
+        let mut members = Self::default();
+        members.add(parent, tree);
+        members
+    }
+
+    /// Returns the earlier members that it may need, or that may need it.
+    fn add(&mut self, member: UnitId, tree: &Tree) -> BTreeSet<UnitId> {
+        let held: HashSet<&str> = tree.keys().flat_map(|file| file.split('/')).collect();
+        let wanted = wanted_names(tree);
+
+        let holders = wanted.iter().filter_map(|name| self.holding.get(name));
+        let users = held.iter().filter_map(|&name| self.wanting.get(name));
+        let relatives = holders.chain(users).flatten().copied().collect();
+
+        for name in held {
+            self.holding.entry(name.into()).or_default().push(member);
+        }
+        for name in wanted {
+            self.wanting.entry(name).or_default().push(member);
+        }
+
+        relatives
+    }
+}
+
+/// The names of the libraries that a tree links, and of what its links lead to outside it.
+fn wanted_names(tree: &Tree) -> HashSet<String> {
+    let libraries = binary::all(tree).flat_map(|(_, binary)| binary.needed.clone());
+    let link_targets = tree.links().filter_map(|(link, _)| tree.follow(link));
+
+    libraries
+        .chain(link_targets.filter(|target| !tree.has(target)))
+        .map(|wanted| path::name(&wanted).to_string())
+        .collect()
 }
 
 fn library_names(tree: &Tree) -> HashSet<String> {

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use crate::base::error::Result;
-use crate::base::tree::{Entry, Handling, Tree, path};
+use crate::base::tree::{Entry, File, Handling, Tree, path};
 use crate::format::binary::{self, Binary, Kind};
 use crate::model::libraries;
-use crate::model::staged::{StagedPackage, is_library_folder};
+use crate::model::staged::{PLACEHOLDER, Placeholder, StagedPackage, is_library_folder};
 use crate::plan::{PackageSpec, patterns};
 
 /// Marks the files that are only data, and those whose bytes must stay as they are.
@@ -25,9 +25,17 @@ pub fn mark(package: &mut StagedPackage, unedited: &Tree, spec: &PackageSpec) ->
 
         if foreign.iter().any(|pattern| pattern.matches(name)) {
             file.handling = Handling::Opaque;
-            package.placeholders.remove(name);
             if let Some(original) = unedited.file(name) {
                 file.blob = original.blob.clone();
+            }
+
+            // A build's prefix is gone, and only conda can put the real one in its place.
+            if package.build.is_some() && names_build_prefix(file)? {
+                package
+                    .placeholders
+                    .insert(name.clone(), Placeholder::in_text());
+            } else {
+                package.placeholders.remove(name);
             }
         } else if is_all_frozen || is_toolkit_library(name) {
             file.handling = Handling::Frozen;
@@ -35,6 +43,11 @@ pub fn mark(package: &mut StagedPackage, unedited: &Tree, spec: &PackageSpec) ->
     }
 
     Ok(())
+}
+
+fn names_build_prefix(file: &File) -> Result<bool> {
+    let text = file.blob.text()?;
+    Ok(text.is_some_and(|text| text.contains(PLACEHOLDER)))
 }
 
 fn is_toolkit_library(name: &str) -> bool {
@@ -68,7 +81,7 @@ pub fn complete_install(tree: &mut Tree) {
 
 /// Where ldconfig would put a link to this library.
 fn soname_link(name: &str, binary: &Binary) -> Option<String> {
-    let soname = binary.name.as_deref()?;
+    let soname = binary.soname.as_deref()?;
     let folder = path::parent(name);
 
     // A link to a stub of the driver would hide the real driver.

@@ -47,7 +47,7 @@ fn beside_recipe(recipe: &Recipe, written: &str, at: &Node) -> Result<Found> {
     for path in disk::children(place.parent().unwrap_or(&place)) {
         let name = disk::file_name(&path);
         if path.is_file() && pattern.matches(&name) {
-            found.push((name, File::new(Blob::of_file(&path)?, false)));
+            found.push((name, File::plain(Blob::of_file(&path)?)));
         }
     }
 
@@ -64,7 +64,7 @@ fn in_first_tree(written: &str, trees: [&Tree; 3]) -> Found {
     let matches_in = |tree: &Tree| -> Found {
         tree.keys()
             .filter(|name| pattern.matches(name))
-            .filter_map(|name| Some((name.clone(), tree.reach(name)?.clone())))
+            .filter_map(|name| Some((name.clone(), tree.follow_to_file(name)?.clone())))
             .collect()
     };
 
@@ -81,5 +81,5 @@ fn add(licenses: &mut Tree, name: &str, file: File) {
         bare_name
     };
 
-    licenses.put(name, File::new(file.blob, false));
+    licenses.put(name, File::plain(file.blob));
 }

@@ -61,9 +61,12 @@ pub fn split(parent: &Tree, old_names: &OldNames, spec: &PackageSpec) -> Result<
     let files = &spec.selection.files;
     check_used(files, all_names(parent, old_names), spec.at.near("files"))?;
 
-    Ok(entries_where(parent, |name| {
-        matches(files, name, old_names)
-    }))
+    let taken = parent
+        .iter()
+        .filter(|(name, _)| matches(files, name, old_names));
+    Ok(taken
+        .map(|(name, entry)| (name.clone(), entry.clone()))
+        .collect())
 }
 
 /// Leaves in the tree only what the package keeps.
@@ -110,13 +113,6 @@ fn taken_by_splits(tree: &Tree, old_names: &OldNames, unit: &Unit) -> Result<Tak
     }
 
     Ok(taken)
-}
-
-pub fn entries_where(tree: &Tree, is_wanted: impl Fn(&String) -> bool) -> Tree {
-    tree.iter()
-        .filter(|(name, _)| is_wanted(name))
-        .map(|(name, entry)| (name.clone(), entry.clone()))
-        .collect()
 }
 
 fn all_names<'a>(tree: &'a Tree, old: &'a OldNames) -> impl Iterator<Item = &'a str> + Clone {

@@ -48,6 +48,7 @@ impl<'a> Stager<'a> {
                 .join(unit, &mut staged, self.resolver.cx.report)?;
         }
 
+        staged.check_dependencies_are_published()?;
         Ok(staged)
     }
 

@@ -64,13 +64,21 @@ impl Unsplit {
         };
         let mut package = StagedPackage {
             tree: select::split(&parent.tree, &self.old_names, spec)?,
+            origin: parent.origin.clone(),
+            licenses: parent.licenses.clone(),
             inherited,
-            ..parent.clone()
+            abi: parent.abi.clone(),
+            placeholders: parent.placeholders.clone(),
+            exported: parent.exported.clone(),
+            build: parent.build,
+            slimmed: parent.slimmed,
         };
         licenses::gather(&mut package, &parent.tree, recipe, spec)?;
 
-        let is_taken = |name: &String| package.tree.contains_key(name);
-        let unedited = select::entries_where(&self.unedited, is_taken);
+        let taken = package.tree.keys();
+        let unedited: Tree = taken
+            .filter_map(|name| Some((name.clone(), self.unedited.get(name)?.clone())))
+            .collect();
 
         if spec.selection.moves.is_empty() {
             return Ok(Self {

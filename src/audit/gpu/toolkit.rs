@@ -8,7 +8,7 @@ use crate::model::version::Dotted;
 
 /// The CUDA of the runtime library that a binary links to, or is.
 pub(super) fn linked_cuda(binary: &Binary) -> Option<Dotted> {
-    let mut libraries = binary.needed.iter().chain(&binary.name);
+    let mut libraries = binary.needed.iter().chain(&binary.soname);
     libraries.find_map(|library| libraries::cuda_of(library))
 }
 
@@ -27,7 +27,7 @@ pub(super) fn cuda_for_ptx(code: &Code) -> Option<Dotted> {
     let CodeKind::Ptx(major, minor) = code.kind else {
         return None;
     };
-    let (cuda, _) = gpu::ptx_needs(major, minor)?;
+    let cuda = gpu::release_of_ptx(major, minor)?.version();
     Some(cuda)
 }
 
@@ -36,6 +36,5 @@ pub(super) fn driver_for_ptx(code: &Code) -> Option<&'static str> {
     let CodeKind::Ptx(major, minor) = code.kind else {
         return None;
     };
-    let (_, driver) = gpu::ptx_needs(major, minor)?;
-    driver
+    gpu::release_of_ptx(major, minor)?.driver
 }

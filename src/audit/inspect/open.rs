@@ -9,12 +9,12 @@ use crate::base::error::{Problem, Result};
 use crate::base::owned::RECORD_NAME;
 use crate::base::tree::{Blob, File, Tree};
 use crate::format::binary;
-use crate::format::binary::loader::Installed;
+use crate::format::binary::loader::InstalledPackage;
 use crate::format::extras::{EXTRAS_FILE, Extras, is_extras_file};
 
 pub struct Inspected {
     /// Named after its file or folder.
-    pub package: Installed,
+    pub package: InstalledPackage,
     /// Empty, unless it is one of our packages.
     pub extras: Extras,
     /// Holds an archive's files for as long as they are read.
@@ -47,7 +47,7 @@ impl Inspected {
 
         Ok(Self {
             extras: extras_in(&tree)?,
-            package: Installed {
+            package: InstalledPackage {
                 name,
                 tree,
                 root: None,
@@ -59,7 +59,7 @@ impl Inspected {
 
 fn single_binary(path: &Path, name: &str) -> Result<Tree> {
     let mut tree = Tree::default();
-    tree.put(name, File::new(Blob::of_file(path)?, false));
+    tree.put(name, File::plain(Blob::of_file(path)?));
     Problem::all(binary::check(&tree))?;
 
     if binary::all(&tree).next().is_none() {

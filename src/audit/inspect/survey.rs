@@ -170,9 +170,9 @@ fn describe(name: &str, file: &File, binary: &Binary) -> Result<InspectedBinary>
         path: name.into(),
         kind: binary.kind,
         platforms: binary.platforms.clone(),
-        soname: binary.name.clone(),
+        soname: binary.soname.clone(),
         needed: binary.needed.clone(),
-        rpath: binary.search.clone(),
+        rpath: binary.rpath.clone(),
         build_paths: paths::embedded(&file.blob, binary, &[])?,
         gpu: gpu::summary(&[binary]),
     })

@@ -9,7 +9,7 @@ use super::floor::{Cause, Floor};
 use super::requirement::Requirement;
 use crate::base::report::Findings;
 use crate::format::binary::{Binary, Kind};
-use crate::model::manylinux::{self, Family, LinuxTag};
+use crate::model::manylinux::{self, LinuxTag, SymbolFamily};
 use crate::model::platform::{Arch, Platform};
 use crate::model::target::Target;
 use crate::model::version::Dotted;
@@ -59,7 +59,7 @@ impl<'a> Requirements<'a> {
 
         let mut of_system = Vec::new();
         for &(file, binary) in binaries {
-            for need in &binary.needs {
+            for need in &binary.needed_versions {
                 if system_libraries.contains(need.library.as_str()) {
                     of_system.push(Requirement::of_version(file, need, platform.arch));
                 }
@@ -102,8 +102,8 @@ impl<'a> Requirements<'a> {
         Floor {
             tag: format!("{tag}_{}", self.platform.arch_name()),
             forced_by: self.cause(),
-            glibc: self.newest(Family::Glibc),
-            glibcxx: self.newest(Family::Glibcxx),
+            glibc: self.newest(SymbolFamily::Glibc),
+            glibcxx: self.newest(SymbolFamily::Glibcxx),
             macos: None,
         }
     }
@@ -124,7 +124,7 @@ impl<'a> Requirements<'a> {
         })
     }
 
-    fn newest(&self, family: Family) -> Option<Dotted> {
+    fn newest(&self, family: SymbolFamily) -> Option<Dotted> {
         self.of_system
             .iter()
             .filter(|requirement| requirement.family() == Some(family))
@@ -151,7 +151,7 @@ impl<'a> Requirements<'a> {
 
         // What the target's glibc has is allowed by the tag of that glibc. What else it has is not.
         let mut met = met.into_iter();
-        if let Some(requirement) = met.find(|met| met.family() != Some(Family::Glibc)) {
+        if let Some(requirement) = met.find(|met| met.family() != Some(SymbolFamily::Glibc)) {
             if findings.errors.is_empty() && !target.wants_plain_linux_tag() {
                 findings.warnings.push(requirement.costs_the_tag(target));
             }
@@ -178,7 +178,7 @@ fn report_unmet(
         unmet.retain(|requirement| {
             !matches!(
                 requirement.family(),
-                Some(Family::Glibc | Family::Glibcxx | Family::Cxxabi)
+                Some(SymbolFamily::Glibc | SymbolFamily::Glibcxx | SymbolFamily::Cxxabi)
             )
         });
     }
@@ -205,7 +205,7 @@ fn least_tag(binaries: &[(&str, &Binary)], arch: Arch) -> LinuxTag {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::binary::Need;
+    use crate::format::binary::SymbolVersion;
 
     /// A target as a recipe with just `glibc` describes it.
     fn target(glibc: &str) -> Target {
@@ -219,7 +219,7 @@ mod tests {
 
     /// Audits a library that needs these versions of one library of the system.
     fn audit(library: &str, versions: &[&str], target: &Target) -> (Floor, Findings) {
-        let need = |version: &&str| Need {
+        let need = |version: &&str| SymbolVersion {
             library: library.into(),
             version: version.to_string(),
             symbol: None,
@@ -227,7 +227,7 @@ mod tests {
         let binary = Binary {
             kind: Kind::Library,
             needed: vec![library.into()],
-            needs: versions.iter().map(need).collect(),
+            needed_versions: versions.iter().map(need).collect(),
             ..Binary::default()
         };
         let needs = [Needed {

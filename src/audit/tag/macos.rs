@@ -78,7 +78,7 @@ fn minimum<'a>(binaries: &[(&'a str, &Binary)], arch: Arch) -> Minimum<'a> {
     };
 
     for &(name, binary) in binaries {
-        for (platform, version) in binary.platforms.iter().zip(&binary.macos) {
+        for (platform, version) in binary.platforms.iter().zip(&binary.oldest_macos) {
             if let Some(version) = version
                 && platform.arch == arch
             {
@@ -129,7 +129,7 @@ mod tests {
             platforms: [Arch::X86_64, Arch::Aarch64]
                 .map(|arch| Platform { os, arch })
                 .into(),
-            macos: vec![Some(Dotted::known(intel)), Some(Dotted::known(arm))],
+            oldest_macos: vec![Some(Dotted::known(intel)), Some(Dotted::known(arm))],
             ..Binary::default()
         }
     }

@@ -1,8 +1,8 @@
 //! One thing that an ELF file takes from the machine, and whether a target has it.
 
 use crate::base::error::Problem;
-use crate::format::binary::Need;
-use crate::model::manylinux::{self, Family, LinuxTag};
+use crate::format::binary::SymbolVersion;
+use crate::model::manylinux::{self, LinuxTag, SymbolFamily};
 use crate::model::platform::Arch;
 use crate::model::target::Target;
 use crate::model::version::Dotted;
@@ -17,7 +17,7 @@ pub(super) struct Requirement<'a> {
 }
 
 impl<'a> Requirement<'a> {
-    pub fn of_version(file: &'a str, need: &'a Need, arch: Arch) -> Self {
+    pub fn of_version(file: &'a str, need: &'a SymbolVersion, arch: Arch) -> Self {
         Self {
             file,
             name: &need.version,
@@ -39,8 +39,8 @@ impl<'a> Requirement<'a> {
         }
     }
 
-    pub fn family(&self) -> Option<Family> {
-        Family::of(self.name)
+    pub fn family(&self) -> Option<SymbolFamily> {
+        SymbolFamily::of(self.name)
     }
 
     pub fn number(&self) -> Option<Dotted> {
@@ -51,11 +51,11 @@ impl<'a> Requirement<'a> {
     /// The library that is needed, or that defines the symbol version.
     pub fn library_name(&self) -> &'a str {
         match self.family() {
-            Some(Family::Glibc) => "glibc",
-            Some(Family::Glibcxx | Family::Cxxabi) => "libstdc++",
-            Some(Family::Gcc) => "libgcc_s",
-            Some(Family::Libatomic) => "libatomic",
-            Some(Family::Zlib) => "zlib",
+            Some(SymbolFamily::Glibc) => "glibc",
+            Some(SymbolFamily::Glibcxx | SymbolFamily::Cxxabi) => "libstdc++",
+            Some(SymbolFamily::Gcc) => "libgcc_s",
+            Some(SymbolFamily::Libatomic) => "libatomic",
+            Some(SymbolFamily::Zlib) => "zlib",
             None => self.name,
         }
     }
@@ -110,15 +110,15 @@ impl<'a> Requirement<'a> {
 }
 
 /// The newest version of a family that a target's own keys vouch for.
-fn newest_on(target: &Target, family: Family) -> Option<Dotted> {
+fn newest_on(target: &Target, family: SymbolFamily) -> Option<Dotted> {
     match family {
-        Family::Glibc => target.glibc.clone(),
-        Family::Glibcxx => target.glibcxx.clone(),
+        SymbolFamily::Glibc => target.glibc.clone(),
+        SymbolFamily::Glibcxx => target.glibcxx.clone(),
         // GCC's other runtime libraries are as new as its libstdc++.
-        Family::Cxxabi | Family::Gcc | Family::Libatomic => {
+        SymbolFamily::Cxxabi | SymbolFamily::Gcc | SymbolFamily::Libatomic => {
             let arch = target.platform_or_host().arch;
             manylinux::newest_beside(arch, target.glibcxx.as_ref()?, family)
         }
-        Family::Zlib => None,
+        SymbolFamily::Zlib => None,
     }
 }

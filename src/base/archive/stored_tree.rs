@@ -194,7 +194,10 @@ mod tests {
         let listing = store_example(contents.path());
 
         let tree = listing.verified_tree(contents.path()).unwrap();
-        assert_eq!(tree.reach("b").unwrap().blob.bytes().unwrap(), b"text");
+        assert_eq!(
+            tree.follow_to_file("b").unwrap().blob.bytes().unwrap(),
+            b"text"
+        );
 
         std::fs::write(&contents, "next").unwrap();
         assert!(listing.verified_tree(contents.path()).is_none());

@@ -205,7 +205,7 @@ mod tests {
         let long = "é".repeat(60);
         let mut tree = Tree::default();
         tree.insert("link".into(), Entry::Link(long.clone()));
-        tree.put(&long, File::new(Blob::of_bytes("text"), true));
+        tree.put(&long, File::executable(Blob::of_bytes("text")));
 
         let mut bytes = Vec::new();
         write(&[&tree], Timestamp::FIXED, &mut bytes, &|_| ()).unwrap();

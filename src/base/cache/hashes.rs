@@ -37,7 +37,7 @@ impl Cache {
         }
 
         if !was_fresh {
-            self.vouch(path, sha256)?;
+            self.record_sha256(path, sha256)?;
         }
         Ok(sha256)
     }
@@ -58,7 +58,7 @@ impl Cache {
     }
 
     /// Records the hash of a file that we have just written or checked.
-    pub fn vouch(&self, path: &Path, sha256: Sha256) -> Result<()> {
+    pub fn record_sha256(&self, path: &Path, sha256: Sha256) -> Result<()> {
         let record = StampedHash(Stamp::of_file(path)?, sha256);
         self.remember(Area::Facts, file_key(path), &record)
     }
@@ -89,7 +89,7 @@ impl Cache {
 
 /// Makes sure that a file on disk knows its hash, and returns what is worth keeping of that.
 fn hash_file(blob: &Blob, earlier: Option<&StampedHash>) -> Result<Option<StampedHash>> {
-    let Some((_, stamp)) = blob.whole_file() else {
+    let Some((_, stamp)) = blob.file_on_disk() else {
         return Ok(None);
     };
     if let Some(&StampedHash(earlier_stamp, sha256)) = earlier
@@ -126,7 +126,7 @@ mod tests {
         let recorded = Sha256::of("not read from the file");
 
         std::fs::write(&file, "one").unwrap();
-        cache.vouch(&file, recorded).unwrap();
+        cache.record_sha256(&file, recorded).unwrap();
         assert_eq!(cache.sha256(&file).unwrap(), recorded);
 
         std::fs::write(&file, "another").unwrap();

@@ -25,7 +25,7 @@ pub use area::{Area, WORK_DIGITS};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    Lasting,
+    Persistent,
     /// `--no-cache`: a scratch folder stands in for the cache.
     Off,
     /// `--dry-run`: the cache is read, and what is new goes to a scratch folder.
@@ -71,7 +71,7 @@ fn user_cache_folder() -> PathBuf {
 
 impl Cache {
     pub fn open(mode: Mode) -> Result<Self> {
-        if mode == Mode::Lasting {
+        if mode == Mode::Persistent {
             return Self::open_at(default_root());
         }
 
@@ -79,7 +79,7 @@ impl Cache {
         let mut cache = Self::open_at(scratch.to_path_buf())?;
         cache.temporary = Some(scratch);
         if mode == Mode::ReadOnly {
-            cache.read_only_layer = Some(Box::new(Self::peek()));
+            cache.read_only_layer = Some(Box::new(Self::read_only()));
         }
         Ok(cache)
     }
@@ -98,7 +98,7 @@ impl Cache {
     }
 
     /// The lasting cache, to which nothing is then written.
-    pub fn peek() -> Self {
+    pub fn read_only() -> Self {
         Self {
             root: default_root(),
             temporary: None,

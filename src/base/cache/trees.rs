@@ -85,7 +85,7 @@ impl Cache {
     pub fn unpacked_within(&self, archive: &Blob, name: &str, guard: &mut Guard) -> Result<Tree> {
         // The key needs the archive's hash, which may be on record.
         if archive.known_sha256().is_none()
-            && let Some((path, _)) = archive.whole_file()
+            && let Some((path, _)) = archive.file_on_disk()
         {
             archive.learn_sha256(self.sha256(path)?);
         }

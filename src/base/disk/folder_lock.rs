@@ -14,14 +14,14 @@ static HELD: Mutex<BTreeMap<PathBuf, Weak<File>>> = Mutex::new(BTreeMap::new());
 
 /// Keeps other runs from writing to a folder until it is dropped.
 /// A run may take the same folder twice.
-pub struct Turn {
+pub struct FolderLock {
     lock: Option<Arc<File>>,
 }
 
-impl Turn {
+impl FolderLock {
     /// Calls `on_wait` if another run has the folder.
-    /// A file system that locks no folder gives every run its turn.
-    pub fn take(folder: &Path, on_wait: impl FnOnce()) -> Self {
+    /// On a file system that locks no folder, it returns at once and holds nothing.
+    pub fn acquire(folder: &Path, on_wait: impl FnOnce()) -> Self {
         let mut held = HELD.lock().unwrap_or_else(PoisonError::into_inner);
         let folder = absolute(folder);
 

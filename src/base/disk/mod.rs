@@ -2,20 +2,20 @@
 
 mod atomic;
 mod entries;
+mod folder_lock;
 mod mode;
 mod partial;
 mod paths;
 mod scratch;
 mod stamp;
-mod turn;
 
 pub use atomic::{write, write_all, write_script};
 pub use entries::{
     children, create_parent, is_plain_file, is_plain_folder, link_or_copy, list, remove, symlink,
 };
+pub use folder_lock::FolderLock;
 pub use mode::{is_executable, set_executable, set_mode};
 pub use partial::is_partial;
 pub use paths::{absolute, file_name, slashed, text};
 pub use scratch::Scratch;
 pub use stamp::Stamp;
-pub use turn::Turn;

@@ -16,7 +16,7 @@ const COARSE_TICK: i64 = 2 * SECOND;
 const FINE_TICK: i64 = SECOND / 50;
 
 /// The cache stores it under these field names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
     inode: u64,

@@ -48,15 +48,15 @@ fn new_client() -> Result<reqwest::Client> {
 }
 
 /// How long a connection may stay silent.
-pub fn patience() -> Duration {
+pub fn timeout() -> Duration {
     process::seconds_variable("L4TRELEASE_TIMEOUT").unwrap_or(DEFAULT_TIMEOUT)
 }
 
 /// Waits for one step of a transfer. The error says why it is worth another try.
-pub async fn patiently<T, E: std::error::Error>(
+pub async fn with_timeout<T, E: std::error::Error>(
     step: impl Future<Output = Result<T, E>>,
 ) -> Result<T, String> {
-    let timeout = patience();
+    let timeout = timeout();
 
     match tokio::time::timeout(timeout, step).await {
         Ok(outcome) => outcome.map_err(|error| describe(&error)),

@@ -7,5 +7,5 @@ mod page;
 mod request;
 
 pub use address::{Address, below, file_url};
-pub use connection::{AT_ONCE, block_on, client, describe, patience, patiently};
+pub use connection::{AT_ONCE, block_on, client, describe, timeout, with_timeout};
 pub use page::Page;

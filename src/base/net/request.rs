@@ -6,7 +6,7 @@ use reqwest::Response;
 use reqwest::header::{ACCEPT, RANGE};
 
 use super::address::Address;
-use super::connection::{client, patiently};
+use super::connection::{client, with_timeout};
 use crate::base::error::{Kind, Problem, Result};
 use crate::base::retry::{RateLimit, RetryPolicy};
 
@@ -23,7 +23,7 @@ impl Address {
             request = request.header(RANGE, format!("bytes={offset}-"));
         }
 
-        let response = patiently(request.send())
+        let response = with_timeout(request.send())
             .await
             .map_err(|why| self.unreachable(why))?;
 
@@ -40,7 +40,7 @@ impl Address {
     async fn refusal(&self, response: Response) -> Problem {
         let status = response.status();
         let headers = response.headers().clone();
-        let body = patiently(response.text()).await.unwrap_or_default();
+        let body = with_timeout(response.text()).await.unwrap_or_default();
 
         let policy = RetryPolicy::from_environment();
         let rate_limit =
@@ -63,7 +63,7 @@ impl Address {
         &self,
         response: &mut Response,
     ) -> Result<Option<impl AsRef<[u8]> + use<>>> {
-        patiently(response.chunk())
+        with_timeout(response.chunk())
             .await
             .map_err(|why| self.unreachable(why))
     }

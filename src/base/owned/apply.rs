@@ -14,7 +14,7 @@ use crate::base::tree::path;
 
 pub(super) fn apply(state: &mut FolderState, survey: &Survey, parts: &[Part]) -> Result<()> {
     let scratch = Scratch::inside(&state.root)?;
-    let staged = stage(&state.root, &survey.writes, parts, &scratch)?;
+    let staged = write_aside(&state.root, &survey.writes, parts, &scratch)?;
 
     commit(state, survey, parts, &staged)?;
 
@@ -23,7 +23,12 @@ pub(super) fn apply(state: &mut FolderState, survey: &Survey, parts: &[Part]) ->
 }
 
 /// For each write, the file to rename into place.
-fn stage(root: &Path, writes: &[Write], parts: &[Part], scratch: &Path) -> Result<Vec<PathBuf>> {
+fn write_aside(
+    root: &Path,
+    writes: &[Write],
+    parts: &[Part],
+    scratch: &Path,
+) -> Result<Vec<PathBuf>> {
     // A hard link is made to the folder's own copy, so that an edit in the folder reaches no cache
     // or source.
     let mut copies: BTreeMap<&PathBuf, PathBuf> = BTreeMap::new();
@@ -134,7 +139,7 @@ fn remember_hashes(state: &FolderState, writes: &[Write], parts: &[Part]) -> Res
             .is_ok_and(|found| found.len() > LARGE);
 
         if is_large && let Some(Content::File(hash)) = wanted.content() {
-            cache.vouch(&file, hash)?;
+            cache.record_sha256(&file, hash)?;
         }
     }
     Ok(())

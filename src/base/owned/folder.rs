@@ -8,27 +8,27 @@ use super::record::{Content, IfUnreadable, Record};
 use super::state::{FolderState, Policy};
 use super::survey::Survey;
 use crate::base::context::Context;
-use crate::base::disk::{self, Scratch, Turn};
+use crate::base::disk::{self, FolderLock, Scratch};
 use crate::base::error::Result;
 use crate::base::report::Report;
 
 pub struct OwnedFolder<'a> {
     state: FolderState<'a>,
-    /// A dry run takes no turn.
-    _turn: Option<Turn>,
+    /// A dry run takes no lock.
+    _folder_lock: Option<FolderLock>,
 }
 
 impl<'a> OwnedFolder<'a> {
     /// Waits for other runs that write to the folder, and clears what killed ones have left.
     pub fn take(cx: &'a Context<'a>, root: &Path, policy: Policy) -> Result<Self> {
-        let mut turn = None;
+        let mut folder_lock = None;
         if !policy.dry_run {
             fs_err::create_dir_all(root)?;
-            turn = Some(take_turn(cx.report, root));
+            folder_lock = Some(lock_folder(cx.report, root));
         }
 
         let root = disk::absolute(root);
-        if turn.as_ref().is_some_and(Turn::is_exclusive) {
+        if folder_lock.as_ref().is_some_and(FolderLock::is_exclusive) {
             remove_partial_files(&root)?;
         }
 
@@ -45,7 +45,10 @@ impl<'a> OwnedFolder<'a> {
             policy,
             record,
         };
-        Ok(Self { state, _turn: turn })
+        Ok(Self {
+            state,
+            _folder_lock: folder_lock,
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -84,18 +87,18 @@ impl<'a> OwnedFolder<'a> {
 }
 
 /// Waits until no other run writes to a folder.
-pub fn take_turn(report: &dyn Report, folder: &Path) -> Turn {
+pub fn lock_folder(report: &dyn Report, folder: &Path) -> FolderLock {
     let shown = folder.display();
-    let turn = Turn::take(folder, || {
+    let folder_lock = FolderLock::acquire(folder, || {
         report.step(&format!("waiting for another run that is using {shown}"));
     });
 
-    if !turn.is_held() && folder.is_dir() {
+    if !folder_lock.is_held() && folder.is_dir() {
         report.step(&format!(
             "{shown} cannot be locked, so start no other run on it until this one has ended"
         ));
     }
-    turn
+    folder_lock
 }
 
 fn remove_partial_files(root: &Path) -> Result<()> {

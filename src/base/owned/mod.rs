@@ -13,7 +13,7 @@ mod record;
 mod state;
 mod survey;
 
-pub use folder::{OwnedFolder, listed, take_turn};
+pub use folder::{OwnedFolder, listed, lock_folder};
 pub use part::{Entries, Part, Wanted};
 pub use record::{Content, RECORD_NAME};
 pub use state::Policy;

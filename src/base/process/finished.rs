@@ -16,16 +16,16 @@ pub struct Finished {
     pub stdout: String,
     /// Without secrets.
     pub stderr: String,
-    command_line: String,
+    program: String,
 }
 
 impl Finished {
-    pub(super) fn new(command_line: String, output: &Output) -> Self {
+    pub(super) fn new(program: String, output: &Output) -> Self {
         Self {
             status: output.status,
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: secret::scrub(&String::from_utf8_lossy(&output.stderr)),
-            command_line,
+            program,
         }
     }
 
@@ -36,7 +36,7 @@ impl Finished {
         }
 
         let printed = secret::scrub(&self.stdout) + &self.stderr;
-        let problem = problem!("`{}` failed ({})", self.command_line, self.status);
+        let problem = problem!("{} failed ({})", self.program, self.status);
         Err(problem.detail(last_lines(&printed, LINES_IN_FAILURE)))
     }
 }

@@ -58,14 +58,14 @@ fn copy_without_secrets(output: PipeReader, mut log: fs_err::File) -> io::Result
     }
 }
 
-/// Waits for a child. `None` if its family moved no byte and did no work for `patience`.
+/// Waits for a child. `None` if its family moved no byte and did no work for `timeout`.
 pub(super) fn unless_stalled(
     child: Child,
     family: &Family,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Option<Output>> {
     let ended = detached(move || child.wait_with_output());
-    let interval = (patience / 4).max(SHORTEST_INTERVAL);
+    let interval = (timeout / 4).max(SHORTEST_INTERVAL);
     let mut before = Activity::default();
     let mut last_active = Instant::now();
 
@@ -80,7 +80,7 @@ pub(super) fn unless_stalled(
         let now = family.activity();
         if now.is_none_or(|now| has_worked(before, now, interval)) {
             last_active = Instant::now();
-        } else if last_active.elapsed() >= patience {
+        } else if last_active.elapsed() >= timeout {
             return Ok(None);
         }
         before = now.unwrap_or_default();

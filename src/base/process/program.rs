@@ -10,10 +10,9 @@ use super::output::{self, LogCopy};
 use super::search::find_bash;
 use super::variables::Env;
 use crate::base::cleanup::{self, ChildGuard, Family};
+use crate::base::disk;
 use crate::base::error::{Kind, Result};
 use crate::base::secret::variables::RESERVED;
-use crate::base::text::shell_line;
-use crate::base::{disk, secret};
 
 pub struct Program {
     command: Command,
@@ -87,17 +86,17 @@ impl Program {
         self.finish(None)?.into_stdout()
     }
 
-    /// Runs it to its end. With `patience`, it is a client of the network: it is killed once it has
+    /// Runs it to its end. With `timeout`, it is a client of the network: it is killed once it has
     /// done nothing for that long, and its helpers end with it.
-    pub fn finish(mut self, patience: Option<Duration>) -> Result<Finished> {
-        let command_line = self.command_line();
+    pub fn finish(mut self, timeout: Option<Duration>) -> Result<Finished> {
+        let name = self.name();
         self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
 
-        let output = match patience {
-            Some(patience) => self.output_unless_stalled(patience, &command_line)?,
+        let output = match timeout {
+            Some(timeout) => self.output_unless_stalled(timeout)?,
             None => self.output()?,
         };
-        Ok(Finished::new(command_line, &output))
+        Ok(Finished::new(name, &output))
     }
 
     /// Runs it in a process group of its own, and adds all its output to a log.
@@ -127,16 +126,16 @@ impl Program {
         Ok(child.wait_with_output()?)
     }
 
-    fn output_unless_stalled(self, patience: Duration, command_line: &str) -> Result<Output> {
-        let name = disk::file_name(Path::new(self.command.get_program()));
+    fn output_unless_stalled(self, timeout: Duration) -> Result<Output> {
+        let name = self.name();
 
         let (child, guard) = self.spawn()?;
-        let output = output::unless_stalled(child, guard.family(), patience);
+        let output = output::unless_stalled(child, guard.family(), timeout);
         guard.kill_family();
 
         output?.ok_or_else(|| {
-            problem!("`{command_line}` stalled")
-                .detail(format!("{name} got no answer for {patience:?}"))
+            problem!("{name} stalled")
+                .detail(format!("{name} got no answer for {timeout:?}"))
                 .of_kind(Kind::Unreachable)
         })
     }
@@ -149,9 +148,7 @@ impl Program {
         })
     }
 
-    /// For messages, so it holds no secret.
-    fn command_line(&self) -> String {
-        let words = std::iter::once(self.command.get_program()).chain(self.command.get_args());
-        shell_line(words.map(|word| secret::scrub(&word.to_string_lossy())))
+    fn name(&self) -> String {
+        disk::file_name(Path::new(self.command.get_program()))
     }
 }

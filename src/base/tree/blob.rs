@@ -78,7 +78,7 @@ impl Blob {
     }
 
     /// The file on disk that is exactly this content.
-    pub fn whole_file(&self) -> Option<(&Path, Stamp)> {
+    pub fn file_on_disk(&self) -> Option<(&Path, Stamp)> {
         match &self.store {
             Store::Disk { path, stamp, .. } if stamp.size == self.size => Some((path, *stamp)),
             _ => None,

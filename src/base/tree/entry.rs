@@ -40,8 +40,16 @@ impl File {
         }
     }
 
+    pub fn plain(blob: Arc<Blob>) -> Self {
+        Self::new(blob, false)
+    }
+
+    pub fn executable(blob: Arc<Blob>) -> Self {
+        Self::new(blob, true)
+    }
+
     pub fn of_bytes(bytes: impl Into<Vec<u8>>) -> Self {
-        Self::new(Blob::of_bytes(bytes), false)
+        Self::plain(Blob::of_bytes(bytes))
     }
 }
 

@@ -43,7 +43,7 @@ impl Tree {
             let path = make_room(root, name)?;
             // On Windows, making a symlink takes a privilege that most users lack.
             if cfg!(windows)
-                && let Some(file) = self.reach(name)
+                && let Some(file) = self.follow_to_file(name)
             {
                 write_content(file, &path)?;
             } else {
@@ -154,7 +154,7 @@ mod tests {
     fn a_written_tree_is_scanned_back_the_same() {
         let folder = tempfile::tempdir().unwrap();
         let mut tree = Tree::default();
-        tree.put("bin/tool", File::new(Blob::of_bytes("#!/bin/sh"), true));
+        tree.put("bin/tool", File::executable(Blob::of_bytes("#!/bin/sh")));
         tree.put("lib/a.so.1", File::of_bytes("code"));
         tree.insert("lib/a.so".into(), Entry::Link("a.so.1".into()));
 

@@ -47,7 +47,7 @@ impl Tree {
     }
 
     /// The file that a path leads to.
-    pub fn reach(&self, start: &str) -> Option<&File> {
+    pub fn follow_to_file(&self, start: &str) -> Option<&File> {
         self.file(&self.follow(start)?)
     }
 

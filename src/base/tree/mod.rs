@@ -24,7 +24,7 @@ pub use entry::{Entry, File, Handling, link};
 pub use reader::{Reader, changed_while_read};
 
 /// The folder of a staged tree that holds Python modules.
-pub const SITE: &str = "site-packages";
+pub const SITE_PACKAGES: &str = "site-packages";
 
 /// Entries by their path. Folders are implied by what they hold, so an empty one is not kept.
 #[derive(Clone, Default)]

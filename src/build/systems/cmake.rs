@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::system::{BuildSystem, option_text};
+use super::system::{BuildSystem, cmake_option_text};
 use crate::base::disk;
 use crate::base::error::Result;
 use crate::base::secret::{FillIn, Redacted};
@@ -27,7 +27,7 @@ impl CMake<'_> {
         let flags = self
             .cache_variables
             .iter()
-            .map(|(name, value)| format!("-D{name}={}", option_text(value, fill_in)));
+            .map(|(name, value)| format!("-D{name}={}", cmake_option_text(value, fill_in)));
         shell_line(flags)
     }
 }

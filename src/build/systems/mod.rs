@@ -1,5 +1,5 @@
 //! The build systems. To add one, write a file that implements [`BuildSystem`], and pick it in
-//! [`of`] by its key of the recipe's `build` table.
+//! [`of`] by its key of the recipe's `build` table. `Build::systems` lists those keys.
 
 mod cmake;
 mod python;

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item};
 
-use super::system::{BuildSystem, option_text};
+use super::system::{BuildSystem, cmake_option_text};
 use crate::base::disk::{self, slashed};
 use crate::base::error::{Result, Within};
 use crate::base::process::Program;
@@ -197,7 +197,7 @@ impl<'a> Driver<'a> {
 fn settings_json(settings: &BTreeMap<String, Value>, fill_in: FillIn) -> String {
     let as_text = |value: &Value| match value {
         Value::Bool(switch) => switch.to_string(),
-        other => option_text(other, fill_in),
+        other => cmake_option_text(other, fill_in),
     };
 
     let texts: BTreeMap<&String, String> = settings

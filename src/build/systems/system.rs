@@ -37,14 +37,14 @@ pub(in crate::build) trait BuildSystem {
 }
 
 /// A recipe's value as CMake spells it: `ON` and `OFF`, and lists with `;`.
-pub(super) fn option_text(value: &Value, fill_in: FillIn) -> String {
+pub(super) fn cmake_option_text(value: &Value, fill_in: FillIn) -> String {
     match value {
         Value::Bool(true) => "ON".into(),
         Value::Bool(false) => "OFF".into(),
         Value::String(text) => fill_in(text),
         Value::Array(items) => items
             .iter()
-            .map(|item| option_text(item, fill_in))
+            .map(|item| cmake_option_text(item, fill_in))
             .join(";"),
         other => other.to_string(),
     }
@@ -60,6 +60,6 @@ mod tests {
     fn values_are_spelled_as_cmake_takes_them() {
         let value = json!([true, false, "a b", 87]);
 
-        assert_eq!(option_text(&value, str::to_string), "ON;OFF;a b;87");
+        assert_eq!(cmake_option_text(&value, str::to_string), "ON;OFF;a b;87");
     }
 }

@@ -5,15 +5,16 @@ use serde_json::{Value, json};
 use super::result::{Show, lines, try_json};
 use crate::base::disk;
 use crate::base::error::Result;
+use crate::base::list::counted;
 use crate::base::list::some_of;
 use crate::base::text::shell_word;
 use crate::commands::edit::Edited;
-use crate::commands::init::Started;
+use crate::commands::init::NewRecipe;
 use crate::commands::lock::Locked;
 use crate::model::lock::Resolved;
 use crate::scaffold::files::Change;
 
-impl Show for Started {
+impl Show for NewRecipe {
     fn text(&self) -> String {
         let is_here = self
             .recipe
@@ -80,8 +81,8 @@ impl Show for Locked {
                 }
             });
         let total = format!(
-            "{} sources are locked in {}",
-            self.sources.len(),
+            "locked {} in {}",
+            counted(self.sources.len(), "source"),
             self.file.display()
         );
 

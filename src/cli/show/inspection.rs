@@ -8,6 +8,7 @@ use crate::audit::gpu::{CodeSummary, Summary};
 use crate::audit::inspect::{Inspection, Verdict};
 use crate::audit::tag::{Cause, Floor};
 use crate::base::error::Result;
+use crate::base::list::counted;
 use crate::base::list::{distinct, list, some_of};
 use crate::base::report::bytes;
 use crate::relink::needs::{Needed, Supplier};
@@ -28,12 +29,12 @@ impl Show for Inspection {
     fn text(&self) -> String {
         let mut facts = Facts::default();
 
-        let file_count = self.file_count;
+        let files = counted(self.file_count, "file");
         let binary_count = self.binaries.len();
         let size = bytes(self.size);
         facts.add(
             "holds",
-            format!("{file_count} files, {binary_count} of them binaries, {size}"),
+            format!("{files}, {binary_count} of them binary, {size}"),
         );
         facts.add("built for", list(&self.platforms));
 
@@ -53,7 +54,7 @@ impl Show for Inspection {
         }
 
         facts.add("bytes", list(self.size_by_kind.iter().map(sized)));
-        if file_count > 1 {
+        if self.file_count > 1 {
             facts.add(
                 "largest",
                 list(self.largest_files.iter().take(3).map(sized)),

@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::list::{distinct, list};
 use crate::build::{self, jobs::Jobs};
 use crate::commands::plan::{Preview, UnitPreview};
-use crate::model::format::Family;
+use crate::model::format::Ecosystem;
 use crate::model::target::Target;
 use crate::plan::{PackageSpec, Plan, Unit};
 
@@ -73,7 +73,7 @@ impl Show for Preview {
 fn row(plan: &Plan, unit: &Unit) -> Row {
     let spec = &unit.spec;
 
-    let name = if spec.makes(Family::Wheel) {
+    let name = if spec.makes(Ecosystem::Wheel) {
         &spec.wheel_name
     } else {
         &spec.name
@@ -162,7 +162,7 @@ fn unit_json(plan: &Plan, unit: &Unit, preview: &UnitPreview) -> Result<Value> {
         "build": build_system(spec),
         "jobs": jobs.map(jobs_json),
         "needs": needed_siblings(plan, unit),
-        "wheel": spec.makes(Family::Wheel).then_some(wheel),
-        "conda": spec.makes(Family::Conda).then_some(conda),
+        "wheel": spec.makes(Ecosystem::Wheel).then_some(wheel),
+        "conda": spec.makes(Ecosystem::Conda).then_some(conda),
     }))
 }

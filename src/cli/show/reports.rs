@@ -7,6 +7,7 @@ use super::result::{Show, try_json};
 use super::table;
 use crate::base::disk;
 use crate::base::error::Result;
+use crate::base::list::counted;
 use crate::base::list::list;
 use crate::base::report::bytes;
 use crate::base::text::shell_word;
@@ -60,9 +61,9 @@ impl Show for Downloaded {
 impl Show for Verified {
     fn text(&self) -> String {
         format!(
-            "{} is sound: {} files of {}, with their hashes, indexes and pins\n",
+            "{} is sound: {} of {}, with their hashes, indexes and pins\n",
             self.source,
-            self.files,
+            counted(self.files, "file"),
             list(&self.versions)
         )
     }

@@ -34,7 +34,9 @@ pub fn unpack(
     let prefix_folder = below(folder, prefix);
     let contents = match Format::of_file(&file.name) {
         Some(Format::Wheel) => wheel::unpack(file, scratch),
-        _ => conda::unpack(cx, file, scratch, &prefix_folder),
+        Some(Format::Conda | Format::TarBz2) | None => {
+            conda::unpack(cx, file, scratch, &prefix_folder)
+        }
     };
     let contents = contents.within(&file.name)?;
 

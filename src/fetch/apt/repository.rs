@@ -88,7 +88,7 @@ impl ListLocation {
 
             match store::fetch(cx, &self.suite.below(&path), name, Some(checksum)) {
                 Ok(file) => return Ok(file),
-                Err(problem) if problem.kind == Kind::WrongHash => return Err(problem),
+                Err(problem) if problem.kind == Kind::Damaged => return Err(problem),
                 // "Not there", said of a later form, must not hide that the server failed.
                 Err(_) if failure.kind.is_unanswered() => {}
                 Err(problem) => failure = problem,

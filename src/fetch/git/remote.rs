@@ -7,7 +7,7 @@ use crate::base::disk::{self, Scratch};
 use crate::base::error::{Kind, Problem, Result, Within};
 use crate::base::list::suggest;
 use crate::base::retry::RetryPolicy;
-use crate::fetch::spec::Place;
+use crate::fetch::spec::Location;
 use crate::service::git::{self, Commit, ask_server, git};
 
 /// Where a repository keeps its own branches.
@@ -17,15 +17,15 @@ const FETCHED_BRANCHES: &str = "refs/remotes/origin/";
 const TAGS: &str = "refs/tags/";
 
 pub struct Remote<'a> {
-    place: &'a Place,
+    location: &'a Location,
     cache: &'a Cache,
     retries: RetryPolicy,
 }
 
 impl<'a> Remote<'a> {
-    pub fn new(place: &'a Place, cache: &'a Cache) -> Self {
+    pub fn new(location: &'a Location, cache: &'a Cache) -> Self {
         Self {
-            place,
+            location,
             cache,
             retries: RetryPolicy::from_environment(),
         }
@@ -61,7 +61,7 @@ impl<'a> Remote<'a> {
         let clone = self.cache.scratch()?;
         self.fetch(&clone, id)?;
 
-        let cannot_check_out = format!("cannot check out {}", self.place.written);
+        let cannot_check_out = format!("cannot check out {}", self.location.written);
         let checkout = git(&clone).args(["checkout", "--quiet", "--detach", id]);
         git::run(checkout).within(&cannot_check_out)?;
         self.update_submodules(&clone).within(&cannot_check_out)?;
@@ -70,7 +70,7 @@ impl<'a> Remote<'a> {
     }
 
     fn address(&self) -> &str {
-        self.place.reached.expose()
+        self.location.reached.expose()
     }
 
     /// The repository, if it is a folder of this machine.
@@ -122,12 +122,12 @@ impl<'a> Remote<'a> {
     }
 
     fn cannot_read(&self) -> String {
-        format!("cannot read {}", self.place.written)
+        format!("cannot read {}", self.location.written)
     }
 
     /// For a repository that has answered, and has these tags and branches.
     fn missing(&self, rev: &str, names: &[String]) -> Problem {
-        problem!("cannot find `{rev}` in {}", self.place.written)
+        problem!("cannot find `{rev}` in {}", self.location.written)
             .help(help_for_missing(rev, names))
             .of_kind(Kind::NotFound)
     }

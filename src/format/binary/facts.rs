@@ -26,7 +26,7 @@ pub enum CRuntime {
 }
 
 /// A symbol version that a binary needs of a library.
-pub struct Need {
+pub struct SymbolVersion {
     pub library: String,
     pub version: String,
     /// One of the symbols that have this version, as an example.
@@ -38,15 +38,15 @@ pub struct Binary {
     pub kind: Kind,
     /// A fat file has one for each of its slices; a static library has one for each kind of member.
     pub platforms: Vec<Platform>,
-    /// The soname or the install name.
-    pub name: Option<String>,
+    /// On macOS, its install name.
+    pub soname: Option<String>,
     /// The libraries that it links.
     pub needed: Vec<String>,
     /// The entries of its RPATH or RUNPATH.
-    pub search: Vec<String>,
-    pub needs: Vec<Need>,
+    pub rpath: Vec<String>,
+    pub needed_versions: Vec<SymbolVersion>,
     /// The oldest macOS that it runs on, in the order of `platforms`.
-    pub macos: Vec<Option<Dotted>>,
+    pub oldest_macos: Vec<Option<Dotted>>,
     pub c_runtime: Option<CRuntime>,
     /// It exports the entry point of a Python extension module.
     pub python_module: bool,

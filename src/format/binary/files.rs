@@ -38,7 +38,7 @@ pub fn libraries(tree: &Tree) -> impl Iterator<Item = (&str, &Binary)> {
     let binaries = tree.iter().filter_map(|(name, entry)| {
         let file = match entry {
             Entry::File(file) => file,
-            Entry::Link(_) => tree.reach(name)?,
+            Entry::Link(_) => tree.follow_to_file(name)?,
         };
         Some((name.as_str(), of(path::name(name), file)?))
     });

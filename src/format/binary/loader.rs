@@ -8,7 +8,7 @@ use crate::model::platform::Os;
 
 /// An installed package. The paths of all trees start at the same folder.
 #[derive(Clone)]
-pub struct Installed {
+pub struct InstalledPackage {
     pub name: String,
     pub tree: Tree,
     /// The folder that holds its prefix, where it is one of ours.
@@ -17,8 +17,8 @@ pub struct Installed {
 
 /// A library, and the package that has it.
 #[derive(Clone, Copy)]
-pub struct Found<'a> {
-    pub package: &'a Installed,
+pub struct FoundLibrary<'a> {
+    pub package: &'a InstalledPackage,
     pub path: &'a str,
 }
 
@@ -35,7 +35,7 @@ pub fn origin_entry(binary: &str, folder: &str) -> String {
 
 /// The shared libraries of a package and of those that are installed with it.
 pub struct LibraryProviders<'a> {
-    pub packages: Vec<&'a Installed>,
+    pub packages: Vec<&'a InstalledPackage>,
     /// For a file name in lower case, each way in which a library spells it.
     spellings: HashMap<String, Vec<&'a str>>,
     /// For a file name and a folder, the best library of that name at any depth in the folder.
@@ -45,7 +45,7 @@ pub struct LibraryProviders<'a> {
 
 #[derive(Clone, Copy)]
 struct Candidate<'a> {
-    library: Found<'a>,
+    library: FoundLibrary<'a>,
     is_from_dependency: bool,
     /// Its place among all libraries, which settles a tie.
     order: usize,
@@ -64,8 +64,8 @@ impl Candidate<'_> {
 
 impl<'a> LibraryProviders<'a> {
     /// The first package is the one whose binaries are looked at.
-    pub fn new(packages: impl IntoIterator<Item = &'a Installed>) -> Self {
-        let packages: Vec<&Installed> = packages.into_iter().collect();
+    pub fn new(packages: impl IntoIterator<Item = &'a InstalledPackage>) -> Self {
+        let packages: Vec<&InstalledPackage> = packages.into_iter().collect();
         let mut providers = Self {
             packages: Vec::new(),
             spellings: HashMap::new(),
@@ -104,7 +104,7 @@ impl<'a> LibraryProviders<'a> {
     }
 
     /// The library of this name that is nearest to a binary: in its own package if that has one.
-    pub fn nearest(&self, from: &str, binary: &Binary, needed: &str) -> Option<Found<'a>> {
+    pub fn nearest(&self, from: &str, binary: &Binary, needed: &str) -> Option<FoundLibrary<'a>> {
         let needed = path::name(needed);
         let is_linux = binary.platforms.iter().all(|each| each.os == Os::Linux);
 
@@ -127,11 +127,11 @@ impl<'a> LibraryProviders<'a> {
 
     /// Whether an RPATH leads to the library. The first file of that name decides, as it does for
     /// the loader.
-    pub fn reaches(&self, from: &str, search: &[String], needed: &str) -> bool {
+    pub fn reaches(&self, from: &str, rpath: &[String], needed: &str) -> bool {
         let resolve = |entry: &str| path::resolve(path::parent(from), from_origin(entry)?);
 
         let named_directly = resolve(needed);
-        let folders = search.iter().filter_map(|entry| resolve(entry));
+        let folders = rpath.iter().filter_map(|entry| resolve(entry));
         let name = needed.trim_start_matches("@rpath/");
         let in_folders = folders.map(|folder| path::join(&folder, name));
 
@@ -144,15 +144,15 @@ impl<'a> LibraryProviders<'a> {
 
     fn file_at(&self, path: &str) -> Option<&'a File> {
         let mut packages = self.packages.iter();
-        packages.find_map(|package| package.tree.reach(path))
+        packages.find_map(|package| package.tree.follow_to_file(path))
     }
 }
 
 /// A package's libraries without its stubs, which are only for linking against.
-fn loadable(package: &Installed) -> impl Iterator<Item = Found<'_>> {
+fn loadable(package: &InstalledPackage) -> impl Iterator<Item = FoundLibrary<'_>> {
     libraries(&package.tree)
         .filter(|(path, _)| !is_in_stubs(path))
-        .map(move |(path, _)| Found { package, path })
+        .map(move |(path, _)| FoundLibrary { package, path })
 }
 
 /// From a file's own folder up to the root.
@@ -177,19 +177,23 @@ mod tests {
         File::of_bytes(header.map(u32::to_le_bytes).concat())
     }
 
-    fn package(libraries: &[impl AsRef<str>]) -> Installed {
+    fn package(libraries: &[impl AsRef<str>]) -> InstalledPackage {
         let mut tree = Tree::default();
         for path in libraries {
             tree.put(path.as_ref(), library());
         }
-        Installed {
+        InstalledPackage {
             name: String::new(),
             tree,
             root: None,
         }
     }
 
-    fn nearest<'a>(packages: &'a [Installed], os: Os, from: &str) -> Option<Found<'a>> {
+    fn nearest<'a>(
+        packages: &'a [InstalledPackage],
+        os: Os,
+        from: &str,
+    ) -> Option<FoundLibrary<'a>> {
         let arch = Arch::X86_64;
         let binary = Binary {
             platforms: vec![Platform { os, arch }],
@@ -232,8 +236,8 @@ mod tests {
         let providers = LibraryProviders::new([&package]);
 
         let reaches = |rpath: &str| {
-            let search: Vec<String> = rpath.split(':').map(String::from).collect();
-            providers.reaches("bin/tool", &search, "liba.so")
+            let rpath: Vec<String> = rpath.split(':').map(String::from).collect();
+            providers.reaches("bin/tool", &rpath, "liba.so")
         };
 
         assert!(reaches("$ORIGIN:$ORIGIN/../lib"));
@@ -252,7 +256,7 @@ mod tests {
             ),
             from in "([xy]/){0,3}tool",
         ) {
-            let packages: Vec<Installed> = paths.iter().map(|paths| package(paths)).collect();
+            let packages: Vec<InstalledPackage> = paths.iter().map(|paths| package(paths)).collect();
 
             let found = nearest(&packages, Os::Macos, &from);
 
@@ -260,7 +264,7 @@ mod tests {
                 let way = path::relative(path::parent(&from), library.path);
                 (!std::ptr::eq(library.package, &packages[0]), folders_in(&way))
             });
-            let identity = |library: Found| (library.path.to_string(), library.path.as_ptr());
+            let identity = |library: FoundLibrary| (library.path.to_string(), library.path.as_ptr());
             prop_assert_eq!(found.map(identity), expected.map(identity));
         }
     }

@@ -47,9 +47,9 @@ fn read_fat<Fat: FatArch>(input: Input) -> Result<Binary> {
         };
         fat = Binary {
             platforms: [fat.platforms, slice.platforms].concat(),
-            macos: [fat.macos, slice.macos].concat(),
+            oldest_macos: [fat.oldest_macos, slice.oldest_macos].concat(),
             needed: distinct([fat.needed, slice.needed].concat()),
-            search: distinct([fat.search, slice.search].concat()),
+            rpath: distinct([fat.rpath, slice.rpath].concat()),
             ..slice
         };
     }
@@ -83,8 +83,8 @@ fn read_thin<Mach: MachHeader<Endian = Endianness>>(data: Region) -> Result<Bina
 
         match command.variant()? {
             LoadCommandVariant::Dylib(linked) => binary.needed.push(string(linked.dylib.name)?),
-            LoadCommandVariant::IdDylib(own) => binary.name = Some(string(own.dylib.name)?),
-            LoadCommandVariant::Rpath(rpath) => binary.search.push(string(rpath.path)?),
+            LoadCommandVariant::IdDylib(own) => binary.soname = Some(string(own.dylib.name)?),
+            LoadCommandVariant::Rpath(rpath) => binary.rpath.push(string(rpath.path)?),
             LoadCommandVariant::BuildVersion(build, _) => match build.platform.get(endian) {
                 macho::PLATFORM_MACOS => oldest_macos = Some(dotted(build.minos.get(endian))),
                 macho::PLATFORM_MACCATALYST => {}
@@ -103,7 +103,7 @@ fn read_thin<Mach: MachHeader<Endian = Endianness>>(data: Region) -> Result<Bina
 
     let os = Os::Macos;
     binary.platforms = vec![Platform { os, arch }];
-    binary.macos = vec![oldest_macos];
+    binary.oldest_macos = vec![oldest_macos];
     Ok(binary)
 }
 
@@ -196,9 +196,9 @@ mod tests {
         let binary = parse(library(ARM64, MACOS)).unwrap().unwrap();
 
         assert_eq!(binary.kind, Kind::Library);
-        assert_eq!(binary.name.as_deref(), Some("a.dylib"));
-        assert_eq!(binary.search, ["lib"]);
-        assert_eq!(binary.macos, [Some(Dotted::new(11, 3))]);
+        assert_eq!(binary.soname.as_deref(), Some("a.dylib"));
+        assert_eq!(binary.rpath, ["lib"]);
+        assert_eq!(binary.oldest_macos, [Some(Dotted::new(11, 3))]);
     }
 
     #[test]
@@ -214,7 +214,7 @@ mod tests {
 
         let arches: Vec<Arch> = binary.platforms.iter().map(|slice| slice.arch).collect();
         assert_eq!(arches, [Arch::X86_64, Arch::Aarch64]);
-        assert_eq!(binary.search, ["lib"]);
+        assert_eq!(binary.rpath, ["lib"]);
     }
 
     #[test]

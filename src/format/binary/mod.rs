@@ -14,6 +14,6 @@ mod pe;
 mod readers;
 mod static_library;
 
-pub use facts::{Binary, CRuntime, Kind, Need};
+pub use facts::{Binary, CRuntime, Kind, SymbolVersion};
 pub use files::{all, check, is_in_stubs, is_source_text, libraries, of};
 pub use readers::read;

@@ -44,16 +44,18 @@ fn read_member(archive: Input, member: &ArchiveMember) -> Result<Option<Binary>>
 }
 
 fn add_member(library: &mut Binary, member: Binary) {
-    let mut oldest_macos = member.macos.into_iter();
+    let mut oldest_macos = member.oldest_macos.into_iter();
 
     for platform in member.platforms {
         let macos = oldest_macos.next().flatten();
         let known = library.platforms.iter().position(|seen| *seen == platform);
         match known {
-            Some(index) => library.macos[index] = library.macos[index].take().max(macos),
+            Some(index) => {
+                library.oldest_macos[index] = library.oldest_macos[index].take().max(macos)
+            }
             None => {
                 library.platforms.push(platform);
-                library.macos.push(macos);
+                library.oldest_macos.push(macos);
             }
         }
     }
@@ -80,7 +82,7 @@ mod tests {
         for (arch, major) in [(Arch::Aarch64, 13), (Arch::X86_64, 10), (Arch::Aarch64, 11)] {
             let member = Binary {
                 platforms: vec![on_macos(arch)],
-                macos: vec![macos(major)],
+                oldest_macos: vec![macos(major)],
                 ..Binary::default()
             };
             add_member(&mut library, member);
@@ -90,6 +92,6 @@ mod tests {
             library.platforms,
             [Arch::Aarch64, Arch::X86_64].map(on_macos)
         );
-        assert_eq!(library.macos, [13, 10].map(macos));
+        assert_eq!(library.oldest_macos, [13, 10].map(macos));
     }
 }

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::list::list;
 use crate::base::owned::Policy;
 use crate::base::secret::Redacted;
-use crate::base::tree::SITE;
+use crate::base::tree::SITE_PACKAGES;
 use crate::base::{disk, net};
 use crate::install_test::installation::{Installation, Installer, Python};
 use crate::install_test::outcome::Stop;
@@ -180,9 +180,9 @@ fn find_site_packages(root: &Path) -> PathBuf {
     disk::children(&root.join("lib"))
         .into_iter()
         .filter(is_pythons)
-        .map(|folder| folder.join(SITE))
+        .map(|folder| folder.join(SITE_PACKAGES))
         .find(|site_packages| site_packages.is_dir())
-        .unwrap_or_else(|| root.join("Lib").join(SITE))
+        .unwrap_or_else(|| root.join("Lib").join(SITE_PACKAGES))
 }
 
 #[cfg(test)]

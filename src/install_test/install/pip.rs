@@ -94,7 +94,7 @@ fn install_into_folder(
     let arguments = install_arguments(trial);
     let install = || {
         disk::remove(&root)?;
-        Ok(pip::pip()?
+        Ok(pip::pip_as_on(&trial.target, version)?
             .args(&arguments)
             .args(pip::target_flags(&target, version))
             .arg("--target")

@@ -48,7 +48,7 @@ impl Code {
     }
 
     /// Whether a driver for this CUDA version can compile it.
-    pub fn known_to(&self, cuda: Option<&Dotted>) -> bool {
+    pub fn compiles_with(&self, cuda: Option<&Dotted>) -> bool {
         match (self.kind, cuda) {
             (CodeKind::Ptx(major, minor), Some(cuda)) => driver::compiles_ptx(cuda, major, minor),
             _ => true,

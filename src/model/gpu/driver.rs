@@ -3,11 +3,11 @@
 use crate::model::version::Dotted;
 
 /// A CUDA release that brought a new version of PTX.
-struct CudaRelease {
+pub struct CudaRelease {
     ptx: (u16, u16),
     cuda: &'static str,
     /// Its Linux desktop driver.
-    driver: Option<&'static str>,
+    pub driver: Option<&'static str>,
 }
 
 const fn release(ptx: (u16, u16), cuda: &'static str, driver: Option<&'static str>) -> CudaRelease {
@@ -43,21 +43,20 @@ const RELEASES: [CudaRelease; 24] = [
 ];
 
 impl CudaRelease {
-    fn version(&self) -> Dotted {
+    pub fn version(&self) -> Dotted {
         Dotted::known(self.cuda)
     }
 }
 
-/// The CUDA version and the driver that a PTX version needs, if we know it.
-pub fn ptx_needs(major: u16, minor: u16) -> Option<(Dotted, Option<&'static str>)> {
-    let release = RELEASES.iter().find(|known| known.ptx == (major, minor))?;
-    Some((release.version(), release.driver))
+/// The CUDA release that brought a PTX version, if we know it.
+pub fn release_of_ptx(major: u16, minor: u16) -> Option<&'static CudaRelease> {
+    RELEASES.iter().find(|known| known.ptx == (major, minor))
 }
 
 /// Whether a driver for this CUDA version compiles this version of PTX.
 pub(super) fn compiles_ptx(cuda: &Dotted, major: u16, minor: u16) -> bool {
-    if let Some((needed, _)) = ptx_needs(major, minor) {
-        return needed <= *cuda;
+    if let Some(release) = release_of_ptx(major, minor) {
+        return release.version() <= *cuda;
     }
 
     // A version that we do not know is either older than all that we do, or too new for every
@@ -92,7 +91,7 @@ mod tests {
 
     #[test]
     fn an_unknown_ptx_version_is_not_guessed() {
-        assert!(ptx_needs(9, 9).is_none());
+        assert!(release_of_ptx(9, 9).is_none());
         assert!(!compiles_ptx(&Dotted::new(13, 0), 9, 9));
     }
 

@@ -6,4 +6,4 @@ mod driver;
 
 pub use capability::Gpu;
 pub use code::{Code, CodeKind};
-pub use driver::{cubin_driver, ptx_needs};
+pub use driver::{cubin_driver, release_of_ptx};

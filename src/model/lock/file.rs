@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
 
-use super::entry::{Resolved, Sources};
+use super::entry::{Locked, Resolved, Sources};
 use super::stored;
 use crate::base::disk;
 use crate::base::error::{Problem, Result, Within};
@@ -35,11 +35,20 @@ impl Lock {
         }
     }
 
-    pub fn load(file: PathBuf, strict: bool) -> Result<Self> {
+    /// For `--locked`: the file must be there, and must have every source.
+    pub fn load_strict(file: PathBuf) -> Result<Self> {
         if !file.exists() {
-            if strict {
-                bail!("--locked needs {}", file.display(); "write it with `l4trelease lock`");
-            }
+            bail!("--locked needs {}", file.display(); "write it with `l4trelease lock`");
+        }
+
+        Ok(Self {
+            strict: true,
+            ..Self::load(file)?
+        })
+    }
+
+    pub fn load(file: PathBuf) -> Result<Self> {
+        if !file.exists() {
             return Ok(Self::empty(file));
         }
 
@@ -51,10 +60,8 @@ impl Lock {
             .map(|(request, resolved)| (without_secrets(&request), resolved));
 
         Ok(Self {
-            file,
             stored: Some(sources.collect()),
-            strict,
-            used: Mutex::default(),
+            ..Self::empty(file)
         })
     }
 
@@ -86,6 +93,14 @@ impl Lock {
         Ok(stored.cloned())
     }
 
+    /// The files that the lock's file lists for a request, whatever this run has resolved.
+    pub fn stored_files(&self, request: &str) -> Option<&[Locked]> {
+        match self.stored.as_ref()?.get(&without_secrets(request))? {
+            Resolved::Files(files) => Some(files),
+            Resolved::Commit(_) => None,
+        }
+    }
+
     /// The error for a request that the recipe makes and the lock lacks.
     pub fn drift(&self, request: &str) -> Problem {
         problem!("the lock does not have `{request}`")
@@ -98,15 +113,15 @@ impl Lock {
         self.used().insert(request, resolved);
     }
 
-    /// Writes what this run used, and returns it. The entries of `keep` that it did not use stay.
-    pub fn save(&self, keep: &Lock, dry_run: bool) -> Result<Sources> {
-        let mut sources = keep.stored.clone().unwrap_or_default();
+    /// What this run used, and the other entries of `kept`.
+    pub fn used_over(&self, kept: &Lock) -> Sources {
+        let mut sources = kept.stored.clone().unwrap_or_default();
         sources.extend(self.used().clone());
+        sources
+    }
 
-        if !dry_run {
-            disk::write(&self.file, stored::to_json(&sources))?;
-        }
-        Ok(sources)
+    pub fn save(&self, sources: &Sources) -> Result<()> {
+        disk::write(&self.file, stored::to_json(sources))
     }
 
     fn used(&self) -> MutexGuard<'_, Sources> {

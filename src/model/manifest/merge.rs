@@ -1,5 +1,8 @@
 //! Joins what several builds, or several test runs, say of one release.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
+
 use super::stored::{Artifact, Manifest, Release, Status, Test};
 use crate::base::error::Result;
 
@@ -12,15 +15,25 @@ impl Manifest {
         self.release.machines.extend(other.release.machines);
         add_targets(&mut self.release.targets, other.release.targets);
 
+        let files = self.files.iter();
+        let mut places: HashMap<String, usize> = files.map(folded_name).zip(0..).collect();
+
         for file in other.files {
-            let is_namesake = |own: &&mut Artifact| own.file.eq_ignore_ascii_case(&file.file);
-            match self.files.iter_mut().find(is_namesake) {
-                Some(own) => merge_namesakes(own, file)?,
-                None => self.files.push(file),
+            match places.entry(folded_name(&file)) {
+                Occupied(place) => merge_namesakes(&mut self.files[*place.get()], file)?,
+                Vacant(place) => {
+                    place.insert(self.files.len());
+                    self.files.push(file);
+                }
             }
         }
         Ok(Self::new(self.release, self.files))
     }
+}
+
+/// Some file systems take names that differ only in case for one.
+fn folded_name(file: &Artifact) -> String {
+    file.file.to_ascii_lowercase()
 }
 
 fn check_same_release(ours: &Release, theirs: &Release) -> Result<()> {

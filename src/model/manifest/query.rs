@@ -6,11 +6,12 @@ use super::stored::{Artifact, Manifest};
 use crate::base::digest::Sha256;
 use crate::base::list::distinct;
 use crate::model::name::name_in;
+use crate::model::variant::Variant;
 
 impl Artifact {
     /// Whether the indexes of a label, or the unlabelled ones, offer it.
-    pub fn is_under(&self, label: Option<&str>) -> bool {
-        self.shared || self.label.as_deref() == label
+    pub fn is_under(&self, label: Option<&Variant>) -> bool {
+        self.shared || self.label.as_ref() == label
     }
 
     /// Whether an installer on this target may take it.
@@ -20,16 +21,16 @@ impl Artifact {
 
     /// Whether both are for pip, or both for conda.
     pub fn has_same_installer(&self, other: &Artifact) -> bool {
-        self.format.is_conda() == other.format.is_conda()
+        self.format.ecosystem() == other.format.ecosystem()
     }
 }
 
 impl Manifest {
     /// The labels of its targets, in order.
-    pub fn labels(&self) -> Vec<&str> {
+    pub fn labels(&self) -> Vec<&Variant> {
         let machines = self.release.machines.values();
-        let labels: BTreeSet<&str> = machines
-            .filter_map(|machine| machine.label.as_deref())
+        let labels: BTreeSet<&Variant> = machines
+            .filter_map(|machine| machine.label.as_ref())
             .collect();
 
         labels.into_iter().collect()
@@ -38,7 +39,7 @@ impl Manifest {
     /// The files that the indexes of a label, or the unlabelled ones, offer.
     pub fn under<'a>(
         &'a self,
-        label: Option<&'a str>,
+        label: Option<&'a Variant>,
     ) -> impl Iterator<Item = &'a Artifact> + Clone {
         self.files.iter().filter(move |file| file.is_under(label))
     }
@@ -149,9 +150,9 @@ mod tests {
     #[test]
     fn a_shared_file_is_under_every_label() {
         let mut file = wheel("foo", "1");
-        assert!(file.is_under(None) && !file.is_under(Some("cu126")));
+        assert!(file.is_under(None) && !file.is_under(Some(&Variant::new("cu126"))));
 
         file.shared = true;
-        assert!(file.is_under(Some("cu126")));
+        assert!(file.is_under(Some(&Variant::new("cu126"))));
     }
 }

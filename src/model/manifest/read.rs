@@ -5,6 +5,7 @@ use std::path::Path;
 use super::stored::{FILE_NAME, FORMAT_VERSION, Manifest};
 use crate::base::error::{Result, Within};
 use crate::base::stored::parse_versioned;
+use crate::model::variant::Variant;
 
 impl Manifest {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
@@ -31,7 +32,8 @@ impl Manifest {
                 .into_iter()
                 .chain(&file.targets)
                 .chain(self.release.machines.keys())
-                .chain(&file.label);
+                .map(String::as_str)
+                .chain(file.label.as_ref().map(Variant::as_str));
 
             if let Some(name) = names.find(|name| !is_plain_name(name)) {
                 bail!("it names `{name}`, which is no plain file name");

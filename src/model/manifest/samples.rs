@@ -3,6 +3,7 @@
 use super::stored::{Artifact, Machine, Manifest, Release, Test};
 use crate::base::digest::Sha256;
 use crate::model::format::Format;
+use crate::model::variant::Variant;
 
 pub const TARGET: &str = "linux-x86_64";
 
@@ -57,7 +58,7 @@ pub fn machine(label: Option<&str>) -> Machine {
     Machine {
         base: TARGET.into(),
         cuda: None,
-        label: label.map(String::from),
+        label: label.map(Variant::new),
     }
 }
 

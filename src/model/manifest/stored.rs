@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::digest::Sha256;
 use crate::base::secret::Redacted;
 use crate::model::format::Format;
+use crate::model::variant::Variant;
 use crate::model::version::Dotted;
 
 pub const FILE_NAME: &str = "manifest.json";
@@ -41,7 +42,7 @@ impl Manifest {
     }
 }
 
-/// What the folders of one release must agree on.
+/// What holds for all the files. Folders are merged only if their version, tag and commit agree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Release {
@@ -104,7 +105,7 @@ pub struct Machine {
     pub cuda: Option<Dotted>,
 
     #[serde(rename = "label")]
-    pub label: Option<String>,
+    pub label: Option<Variant>,
 }
 
 /// One wheel or conda package.
@@ -143,7 +144,7 @@ pub struct Artifact {
     pub targets: Vec<String>,
 
     #[serde(rename = "label")]
-    pub label: Option<String>,
+    pub label: Option<Variant>,
 
     /// It belongs in every label's index too.
     #[serde(rename = "shared", default)]

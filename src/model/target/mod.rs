@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::list::suggest;
 use crate::model::gpu::Gpu;
 use crate::model::platform::{Arch, Os, Platform};
+use crate::model::variant::Variant;
 use crate::model::version::Dotted;
 
 const LINUX_ON_ARM: Platform = Platform::new(Os::Linux, Arch::Aarch64);
@@ -31,7 +32,7 @@ pub struct Target {
     pub jetpack: Option<Dotted>,
     pub python: Vec<Dotted>,
     /// Tells this target's packages from those of other targets of the same platform.
-    pub label: Option<String>,
+    pub label: Option<Variant>,
 }
 
 /// One target for each set of JetPack facts.
@@ -71,7 +72,7 @@ impl Target {
             ..Self::plain(format!("jetpack{version}"), Some(LINUX_ON_ARM))
         };
 
-        target.label = target.default_label();
+        target.label = target.default_label(&target);
         target
     }
 
@@ -107,36 +108,23 @@ impl Target {
         let Some(facts) = JetPack::of_tegra_release(tegra_release) else {
             return Self::of(Platform::HOST);
         };
-        let mut target = Self::of_jetpack(facts, facts.versions[0]);
+        let all_boards = Self::of_jetpack(facts, facts.versions[0]);
 
-        // The label promises every board of the JetPack, so a single board needs one of its own.
-        if let Some(gpu) = jetpack::gpu_of_board(compatible)
-            && target.gpus != [gpu]
-        {
-            target.label = target.label.map(|label| format!("{label}.sm{}", gpu.0));
+        let mut target = all_boards.clone();
+        if let Some(gpu) = jetpack::gpu_of_board(compatible) {
             target.gpus = vec![gpu];
+            target.label = target.default_label(&all_boards);
         }
         target
     }
 
-    /// Such as `jp6.cu126` or `cu124.sm80.sm90`. A JetPack implies its GPUs.
-    pub fn default_label(&self) -> Option<String> {
-        let mut parts = Vec::new();
-        if let Some(jetpack) = &self.jetpack {
-            parts.push(format!("jp{}", jetpack.major()));
-        }
-        if let Some(cuda) = &self.cuda {
-            parts.push(format!("cu{}", cuda.compact()));
-        }
-        if self.jetpack.is_none() {
-            parts.extend(self.gpus.iter().map(|gpu| format!("sm{}", gpu.0)));
-        }
+    /// For a target that starts from `base`. A JetPack's label promises all of its boards, so it
+    /// names GPUs only where they are others.
+    pub fn default_label(&self, base: &Target) -> Option<Variant> {
+        let has_all_boards = self.jetpack.is_some() && self.gpus == base.gpus;
+        let gpus = if has_all_boards { &[] } else { &self.gpus[..] };
 
-        if parts.is_empty() {
-            None
-        } else {
-            Some(parts.join("."))
-        }
+        Variant::of(self.jetpack.as_ref(), self.cuda.as_ref(), gpus)
     }
 
     pub fn os(&self) -> Option<Os> {
@@ -209,7 +197,7 @@ mod tests {
 
     #[test]
     fn a_jetson_is_recognised_by_its_release_file() {
-        let detect = |line, chip| Target::detect(line, chip).label.unwrap();
+        let detect = |line, chip| Target::detect(line, chip).label.unwrap().to_string();
         assert_eq!(
             detect("# R36 (release), REVISION: 4.3, GCID: 1", "nvidia,tegra234"),
             "jp6.cu126"

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use semver::BuildMetadata;
 
 use crate::base::error::{Problem, Result};
+use crate::model::variant::Variant;
 
 const CONDA_LENGTH: usize = 64;
 
@@ -121,13 +122,13 @@ impl Version {
     }
 
     /// Adds a target's label to the local part.
-    pub fn with_label(&self, label: Option<&str>) -> Self {
+    pub fn with_label(&self, label: Option<&Variant>) -> Self {
         let mut labelled = self.clone();
 
         if let Some(label) = label {
             labelled.local = Some(match &self.local {
                 Some(local) => format!("{local}.{label}"),
-                None => label.into(),
+                None => label.to_string(),
             });
         }
         labelled
@@ -210,7 +211,11 @@ mod tests {
 
     #[test]
     fn a_label_goes_at_the_end_of_the_local_part() {
-        let labelled = |written| version(written).with_label(Some("jp6")).to_string();
+        let labelled = |written| {
+            version(written)
+                .with_label(Some(&Variant::new("jp6")))
+                .to_string()
+        };
 
         assert_eq!(labelled("1.0"), "1.0+jp6");
         assert_eq!(labelled("1.0+abc"), "1.0+abc.jp6");

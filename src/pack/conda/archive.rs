@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::tree::{File, Tree};
 use crate::model::format::Format;
 use crate::model::staged::Placeholders;
-use crate::pack::reuse::{Folders, Payload, Written};
+use crate::pack::payload::{Folders, Payload, Written};
 
 pub struct Contents<'a> {
     pub format: Format,

@@ -121,7 +121,9 @@ fn on_cuda(target: &Target) -> Vec<String> {
 pub fn run_exports(package: &AuditedPackage, libraries: &[String]) -> Result<Option<Value>> {
     let spec = package.spec();
 
-    let weak = match package.linked().staged.unit.declared_run_exports()? {
+    let unit = package.linked().staged.unit;
+
+    let weak = match unit.declared_run_exports(package.dependencies())? {
         Some(declared) if spec.cuda.nvcc_shim => {
             return Ok(Some(json!({ "strong": declared.strong.depends })));
         }

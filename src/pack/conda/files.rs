@@ -2,7 +2,7 @@
 
 use crate::audit::AuditedPackage;
 use crate::base::error::Result;
-use crate::base::tree::{Blob, Entry, File, SITE, Tree, path};
+use crate::base::tree::{Blob, Entry, File, SITE_PACKAGES, Tree, path};
 use crate::model::entry_point::EntryPoint;
 use crate::model::platform::Os;
 use crate::model::staged::{PLACEHOLDER, Placeholder, Placeholders, conda_site};
@@ -88,7 +88,7 @@ impl Files {
 
     fn move_modules_out_of(&mut self, site: &str) -> Result<()> {
         let new_name = |name: &str| match path::below(name, site) {
-            Some(module) => path::join(SITE, module),
+            Some(module) => path::join(SITE_PACKAGES, module),
             None => name.into(),
         };
 
@@ -124,7 +124,7 @@ impl Files {
 
     /// A file of that name in the prefix stays.
     fn add_script(&mut self, name: String, script: String) {
-        let file = File::new(Blob::of_bytes(script), true);
+        let file = File::executable(Blob::of_bytes(script));
         self.tree.entry(name).or_insert(Entry::File(file));
     }
 }

@@ -13,12 +13,12 @@ use self::index::Index;
 use super::about::About;
 use super::artifact::{self, Identity, Packed};
 use super::load_order;
-use super::reuse::{Folders, Payload};
+use super::payload::{Folders, Payload};
 use crate::audit::AuditedPackage;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::text;
-use crate::base::tree::{File, SITE, Tree, path};
+use crate::base::tree::{File, SITE_PACKAGES, Tree, path};
 use crate::format::conda::repodata;
 use crate::format::extras::EXTRAS_FILE;
 use crate::model::format::Format;
@@ -65,7 +65,7 @@ pub fn write(
     let hashes = &written.hashes;
     let md5 = hashes.md5.as_deref().unwrap_or_default();
     let record = repodata::record(json!(index), hashes.sha256, md5, hashes.size);
-    libraries.retain(|name| path::below(name, SITE).is_none());
+    libraries.retain(|name| path::below(name, SITE_PACKAGES).is_none());
 
     let identity = Identity {
         format,

@@ -50,7 +50,7 @@ fn describe(
     // A link carries its target's hash and size.
     let (path_type, file) = match entry {
         Entry::File(file) => ("hardlink", Some(file)),
-        Entry::Link(_) => ("softlink", payload.reach(name)),
+        Entry::Link(_) => ("softlink", payload.follow_to_file(name)),
     };
     let sha256 = match file {
         Some(file) => file.blob.sha256()?,

@@ -65,7 +65,7 @@ pub fn move_in(
     // A hard link changes a file's ctime, so the hashes are noted only after the update.
     for (name, package) in &contents.listing {
         if !paths.contains_key(name) {
-            cx.cache.vouch(&out.join(name), package.sha256)?;
+            cx.cache.record_sha256(&out.join(name), package.sha256)?;
         }
     }
     Ok(())
@@ -75,7 +75,7 @@ pub fn move_in(
 /// noted again after those.
 pub fn note_hashes(cx: &Context, out: &Path, manifest: &Manifest) -> Result<()> {
     for file in &manifest.files {
-        cx.cache.vouch(&out.join(&file.file), file.sha256)?;
+        cx.cache.record_sha256(&out.join(&file.file), file.sha256)?;
     }
     Ok(())
 }
@@ -116,8 +116,8 @@ impl Contents<'_> {
         let links = self
             .listing
             .iter()
-            .filter(|(_, package)| package.is_under(root.label.as_deref()))
-            .filter(|(_, package)| package.record.is_none())
+            .filter(|(_, package)| package.is_under(root.label.as_ref()))
+            .filter(|(name, _)| Format::of_file(name).is_some_and(Format::is_wheel))
             .map(|(name, wheel)| Link {
                 file: name.clone(),
                 href: format!("{way_to_out}/{}", url_segment(name)),
@@ -131,7 +131,7 @@ impl Contents<'_> {
         let packages = self
             .listing
             .iter()
-            .filter(|(_, package)| package.is_under(root.label.as_deref()))
+            .filter(|(_, package)| package.is_under(root.label.as_ref()))
             .filter_map(|(name, package)| {
                 Some(channel::Package {
                     record: package.record.clone()?,

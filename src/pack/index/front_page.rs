@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::base::report::bytes;
 use crate::base::text::fill;
 use crate::model::manifest::{Artifact, Manifest};
+use crate::model::variant::Variant;
 use crate::service::github::{Visibility, Web, labelled_tag};
 
 pub const NAME: &str = "index.html";
@@ -36,7 +37,7 @@ struct Row<'a> {
 pub fn render(
     web: &Web,
     visibility: Visibility,
-    labels: &[&str],
+    labels: &[&Variant],
     manifests: &[Manifest],
 ) -> Result<String> {
     let home = Home::Release { web, visibility };
@@ -63,7 +64,7 @@ pub fn render(
 }
 
 fn row<'a>(web: &Web, plain_tag: &str, file: &'a Artifact) -> Row<'a> {
-    let tag = labelled_tag(file.label.as_deref(), plain_tag);
+    let tag = labelled_tag(file.label.as_ref(), plain_tag);
 
     Row {
         file: &file.file,

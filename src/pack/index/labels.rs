@@ -8,6 +8,7 @@ use std::path::Path;
 use crate::base::disk;
 use crate::format::output_folder::has_our_index;
 use crate::model::manifest::Manifest;
+use crate::model::variant::Variant;
 
 /// In a labelled target's folder, the file that says which label its indexes offer.
 pub(super) const LABEL_FILE: &str = "label";
@@ -16,7 +17,7 @@ pub(super) const LABEL_FILE: &str = "label";
 pub struct IndexRoot {
     /// From the output folder. Empty for the output folder itself.
     pub folder: String,
-    pub label: Option<String>,
+    pub label: Option<Variant>,
 }
 
 /// The index roots of this release, and those that earlier releases have left in the folder.
@@ -25,7 +26,7 @@ pub fn index_roots(out: &Path, manifest: &Manifest) -> Vec<IndexRoot> {
 
     for folder in subfolders_with_index(out) {
         if let Ok(label) = std::fs::read_to_string(out.join(&folder).join(LABEL_FILE)) {
-            labels.insert(folder, Some(label.trim().to_string()));
+            labels.insert(folder, Some(Variant::new(label.trim())));
         }
     }
     for (target, machine) in &manifest.release.machines {

@@ -13,8 +13,10 @@ use crate::base::disk;
 use crate::base::error::Result;
 use crate::format::conda::repodata;
 use crate::format::metadata;
+use crate::model::format::Ecosystem;
 use crate::model::format::Format;
 use crate::model::manifest::{Artifact, Manifest};
+use crate::model::variant::Variant;
 
 /// By file name.
 pub type Listing = BTreeMap<String, ListedPackage>;
@@ -23,7 +25,7 @@ pub type Listing = BTreeMap<String, ListedPackage>;
 #[derive(Serialize, Deserialize)]
 pub struct ListedPackage {
     pub sha256: Sha256,
-    label: Option<String>,
+    label: Option<Variant>,
     shared: bool,
     pub requires_python: Option<String>,
     /// A conda package's entry in repodata. A wheel has none.
@@ -32,8 +34,8 @@ pub struct ListedPackage {
 
 impl ListedPackage {
     /// Whether the indexes of a label, or the unlabelled ones, offer it.
-    pub fn is_under(&self, label: Option<&str>) -> bool {
-        self.shared || self.label.as_deref() == label
+    pub fn is_under(&self, label: Option<&Variant>) -> bool {
+        self.shared || self.label.as_ref() == label
     }
 
     fn of_artifact(artifact: &Artifact) -> Self {
@@ -53,10 +55,9 @@ impl ListedPackage {
             return Ok(known);
         }
 
-        let package = if format.is_conda() {
-            Self::of_conda_package(path, sha256)?
-        } else {
-            Self::of_wheel(path, sha256)?
+        let package = match format.ecosystem() {
+            Ecosystem::Wheel => Self::of_wheel(path, sha256)?,
+            Ecosystem::Conda => Self::of_conda_package(path, sha256)?,
         };
         cx.cache.remember(Area::Facts, key, &package)?;
         Ok(package)

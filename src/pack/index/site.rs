@@ -11,6 +11,7 @@ use crate::base::owned::{Part, Wanted};
 use crate::base::tree::path;
 use crate::format::wheel::simple::{self, Link};
 use crate::model::manifest::{Manifest, sort_newest_first};
+use crate::model::variant::Variant;
 use crate::service::github::{Visibility, Web, labelled_tag};
 
 const NO_JEKYLL: &str = ".nojekyll";
@@ -27,10 +28,9 @@ pub fn parts(
 
     // A label that has lost its last release gets an empty index, in place of dead links.
     let earlier_labels = labels_of_earlier_site(folder);
-    let earlier_labels = earlier_labels.iter().map(String::as_str);
 
     let mut parts = Vec::new();
-    for label in distinct(labels.iter().copied().chain(earlier_labels)) {
+    for label in distinct(labels.iter().copied().chain(&earlier_labels)) {
         parts.push(simple_index(web, Some(label), &manifests));
     }
     parts.push(simple_index(web, None, &manifests));
@@ -46,19 +46,19 @@ pub fn parts(
 }
 
 /// A site names its subfolders for labels. One with a label file is an output folder's instead.
-fn labels_of_earlier_site(folder: &Path) -> Vec<String> {
+fn labels_of_earlier_site(folder: &Path) -> Vec<Variant> {
     let mut names = subfolders_with_index(folder);
     names.retain(|name| !folder.join(name).join(LABEL_FILE).exists());
-    names
+    names.iter().map(|name| Variant::new(name)).collect()
 }
 
 /// A wheel that several releases hold is linked to in the newest of them.
-fn simple_index(web: &Web, label: Option<&str>, newest_first: &[Manifest]) -> Part {
+fn simple_index(web: &Web, label: Option<&Variant>, newest_first: &[Manifest]) -> Part {
     let mut links = BTreeMap::new();
     for manifest in newest_first.iter().rev() {
         let tag = tag_with_files_of(label, manifest);
 
-        for wheel in manifest.under(label).filter(|file| !file.format.is_conda()) {
+        for wheel in manifest.under(label).filter(|file| file.format.is_wheel()) {
             let link = Link {
                 file: wheel.file.clone(),
                 href: web.download(&tag, &wheel.file).into(),
@@ -69,12 +69,12 @@ fn simple_index(web: &Web, label: Option<&str>, newest_first: &[Manifest]) -> Pa
         }
     }
 
-    let folder = path::join(label.unwrap_or(""), "simple");
+    let folder = path::join(label.map_or("", Variant::as_str), "simple");
     simple::part(&folder, links.into_values())
 }
 
 /// A shared package is under the labels that its own release had, and always under the plain tag.
-fn tag_with_files_of(label: Option<&str>, manifest: &Manifest) -> String {
+fn tag_with_files_of(label: Option<&Variant>, manifest: &Manifest) -> String {
     let plain_tag = &manifest.release.tag;
 
     match label {
@@ -94,7 +94,13 @@ mod tests {
         let machines = &mut manifest.release.machines;
         machines.insert("gpu".into(), machine(Some("cu126")));
 
-        assert_eq!(tag_with_files_of(Some("cu126"), &manifest), "cu126-v1.0");
-        assert_eq!(tag_with_files_of(Some("cu130"), &manifest), "v1.0");
+        assert_eq!(
+            tag_with_files_of(Some(&Variant::new("cu126")), &manifest),
+            "cu126-v1.0"
+        );
+        assert_eq!(
+            tag_with_files_of(Some(&Variant::new("cu130")), &manifest),
+            "v1.0"
+        );
     }
 }

@@ -10,7 +10,7 @@ use crate::base::archive::zip::ZipWriter;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::tree::{File, Tree};
-use crate::pack::reuse::{Folders, Payload, Written};
+use crate::pack::payload::{Folders, Payload, Written};
 
 /// In the order in which they are written. All paths start at `site-packages`.
 pub struct Contents<'a> {
@@ -36,6 +36,7 @@ impl Contents<'_> {
         let payload: Vec<(&str, &File)> = self.payload.tree.files().collect();
         let mut zip = ZipWriter::create(path, cx.time)?;
 
+        // The payload comes first, so its compressed bytes are the same in every version.
         if let Some(compressed) = self.payload.restore() {
             zip.resume(compressed.bytes, compressed.records)?;
         } else {

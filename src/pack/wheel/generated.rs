@@ -261,7 +261,7 @@ mod tests {
 
     #[test]
     fn only_a_runnable_file_in_a_bin_folder_is_a_command() {
-        let script = File::new(Blob::of_bytes("#!/bin/sh\n"), true);
+        let script = File::executable(Blob::of_bytes("#!/bin/sh\n"));
         let data = File::of_bytes("text");
         let linux = Some(Os::Linux);
         let windows = Some(Os::Windows);

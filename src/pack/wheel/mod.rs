@@ -6,7 +6,7 @@ mod generated;
 use super::about::About;
 use super::artifact::{self, Identity, Packed};
 use super::dist_info::DistInfo;
-use super::reuse::{Folders, Payload};
+use super::payload::{Folders, Payload};
 use crate::audit::{AuditedPackage, Platforms};
 use crate::base::context::Context;
 use crate::base::error::Result;

@@ -67,7 +67,7 @@ pub fn check_planned_room(github: &GitHub, plan: &Plan) -> Result<()> {
         let tag = labelled_tag(label, &plan.release.tag);
         let planned = plan
             .packed()
-            .filter(|unit| unit.spec.target.label.as_deref() == label)
+            .filter(|unit| unit.spec.target.label.as_ref() == label)
             .map(|unit| unit.spec.formats.len())
             .sum();
 

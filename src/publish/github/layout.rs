@@ -7,10 +7,11 @@ use std::collections::BTreeSet;
 
 use crate::base::list::distinct;
 use crate::model::manifest::{Artifact, FILE_NAME, Manifest, Release, SUMS_NAME};
+use crate::model::variant::Variant;
 use crate::service::github::channel_tag;
 
 /// The labels of a version. The plain tag comes last, since it holds the manifest.
-pub fn labels(manifest: &Manifest) -> impl Iterator<Item = Option<&str>> {
+pub fn labels(manifest: &Manifest) -> impl Iterator<Item = Option<&Variant>> {
     manifest.labels().into_iter().map(Some).chain([None])
 }
 
@@ -41,7 +42,7 @@ pub fn version_of_index(name: &str) -> Option<&str> {
 /// One subdir of one label's conda channel.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Subdir<'a> {
-    pub label: Option<&'a str>,
+    pub label: Option<&'a Variant>,
     pub name: &'a str,
 }
 
@@ -97,7 +98,10 @@ mod tests {
         let machines = &mut manifest.release.machines;
         machines.insert("gpu".into(), machine(Some("jp6")));
 
-        assert_eq!(labels(&manifest).collect::<Vec<_>>(), [Some("jp6"), None]);
+        assert_eq!(
+            labels(&manifest).collect::<Vec<_>>(),
+            [Some(&Variant::new("jp6")), None]
+        );
         assert_eq!(channel_tags(&manifest), ["conda/noarch", "conda/linux-64"]);
 
         manifest.release.channel = false;

@@ -62,11 +62,11 @@ pub fn is_abandoned<'a>(times: impl IntoIterator<Item = &'a Option<String>>) -> 
 /// Whether a job may delete one of a release's assets: its own leftover, or an abandoned one.
 pub fn is_litter(asset: &Asset, all_assets: &[Asset], job_id: &str) -> bool {
     let Some(leftover) = Leftover::parse(&asset.name) else {
-        return !asset.is_whole() && is_abandoned([&asset.created_at]);
+        return !asset.is_uploaded() && is_abandoned([&asset.created_at]);
     };
 
     // An index that was set aside is the only copy until its replacement has the name.
-    let is_replacement = |other: &Asset| other.is_whole() && other.has_name(leftover.real_name);
+    let is_replacement = |other: &Asset| other.is_uploaded() && other.has_name(leftover.real_name);
     if leftover.role == Role::SetAside && !all_assets.iter().any(is_replacement) {
         return false;
     }

@@ -88,7 +88,7 @@ impl<'a> RemoteRelease<'a> {
     /// The complete assets of a name. Gitea lets several have the same.
     pub fn assets_named<'s>(&'s self, name: &'s str) -> impl Iterator<Item = &'s Asset> {
         let assets = self.assets.iter();
-        assets.filter(move |asset| asset.is_whole() && asset.has_name(name))
+        assets.filter(move |asset| asset.is_uploaded() && asset.has_name(name))
     }
 
     pub fn address_of(&self, asset: &Asset) -> Address {
@@ -97,7 +97,7 @@ impl<'a> RemoteRelease<'a> {
 
     /// Where the server gives no digest, this downloads the asset.
     pub fn has_content(&self, asset: &Asset, sha256: Sha256, size: u64) -> Result<bool> {
-        if !asset.is_whole() || asset.size != size {
+        if !asset.is_uploaded() || asset.size != size {
             return Ok(false);
         }
 

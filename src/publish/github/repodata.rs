@@ -131,7 +131,7 @@ impl<'a> Indexer<'a> {
 }
 
 fn is_conda_package(asset: &Asset) -> bool {
-    asset.is_whole() && Format::of_file(&asset.name).is_some_and(Format::is_conda)
+    asset.is_uploaded() && Format::of_file(&asset.name).is_some_and(Format::is_conda)
 }
 
 fn describes(record: &Value, package: &Asset) -> bool {

@@ -108,7 +108,7 @@ fn settle_name(remote: &mut RemoteRelease, staged: &StagedUpload, refusal: Probl
     if is_copy_of(remote, holder, &staged.upload)? {
         return Ok(());
     }
-    if holder.is_whole() {
+    if holder.is_uploaded() {
         return Err(published_with_other_bytes(name, remote.tag()));
     }
     if !is_abandoned([&holder.created_at]) {

@@ -1,5 +1,6 @@
 //! Reads an output folder, and names all that differs from its manifest.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::listing::Listing;
@@ -18,22 +19,10 @@ use crate::service::catalog;
 
 /// Reads every file of a folder's manifest, and names those that are not what it says.
 pub fn files(folder: &Path, manifest: &Manifest, threads: usize) -> Result<()> {
-    let problems = parallel::map(threads, &manifest.files, |file| {
-        Ok(check_file(&folder.join(&file.file), file.sha256).err())
-    })?;
+    let mut check = FolderCheck::default();
+    check.packages(folder, manifest, threads)?;
 
-    Problem::all(problems.into_iter().flatten())
-}
-
-fn check_file(path: &Path, sha256: Sha256) -> Result<()> {
-    let shown = path.display();
-    let problem = match Sha256::of_file(path) {
-        Ok(found) if found == sha256 => return Ok(()),
-        Ok(_) => problem!("{shown} does not have the hash that its manifest gives"),
-        Err(_) => problem!("{shown} is missing"),
-    };
-
-    Err(problem.help("copy the folder again, or build it again"))
+    Problem::all(check.problems)
 }
 
 /// Checks a folder's files, pins and indexes. Returns its manifest.
@@ -41,18 +30,16 @@ pub fn folder(folder: &Path, threads: usize) -> Result<Manifest> {
     let manifest = Manifest::load(folder)?;
 
     let mut check = FolderCheck::default();
-    check
-        .problems
-        .extend(files(folder, &manifest, threads).err());
+    check.packages(folder, &manifest, threads)?;
     check
         .problems
         .extend(unmet_pins(std::slice::from_ref(&manifest)));
     check.sums(folder, &manifest);
 
     for root in index_roots(folder, &manifest) {
-        let offered = manifest.under(root.label.as_deref());
-        let (conda_packages, wheels): (Vec<_>, Vec<_>) =
-            offered.partition(|file| file.format.is_conda());
+        let offered = manifest.under(root.label.as_ref());
+        let wheels = Vec::from_iter(offered.clone().filter(|file| file.format.is_wheel()));
+        let conda_packages = Vec::from_iter(offered.filter(|file| file.format.is_conda()));
 
         let root = folder.join(&root.folder);
         check.simple_index(&root.join("simple"), &wheels)?;
@@ -70,6 +57,27 @@ struct FolderCheck {
 }
 
 impl FolderCheck {
+    fn packages(&mut self, folder: &Path, manifest: &Manifest, threads: usize) -> Result<()> {
+        let hashes = parallel::map(threads, &manifest.files, |file| {
+            Ok(Sha256::of_file(&folder.join(&file.file)).ok())
+        })?;
+
+        for (file, found) in manifest.files.iter().zip(hashes) {
+            let path = folder.join(&file.file);
+            self.hashes.remember(&path, found);
+
+            let fault = match found {
+                Some(found) if found == file.sha256 => continue,
+                Some(_) => "does not have the hash that its manifest gives",
+                None => "is missing",
+            };
+            let problem = problem!("{} {fault}", path.display());
+            self.problems
+                .push(problem.help("copy the folder again, or build it again"));
+        }
+        Ok(())
+    }
+
     fn sums(&mut self, folder: &Path, manifest: &Manifest) {
         let listing = Listing::of_sums(&read_or_empty(&folder.join(SUMS_NAME)));
         let wanted: Vec<&Artifact> = manifest.files.iter().collect();
@@ -139,20 +147,22 @@ fn read_or_empty(path: &Path) -> Vec<u8> {
 
 /// The files that have been read, so that hard links to one file are read once.
 #[derive(Default)]
-struct FileHashes(Vec<(Stamp, Option<Sha256>)>);
+struct FileHashes(HashMap<Stamp, Option<Sha256>>);
 
 impl FileHashes {
+    fn remember(&mut self, path: &Path, sha256: Option<Sha256>) {
+        if let Ok(stamp) = Stamp::of_file(path) {
+            self.0.insert(stamp, sha256);
+        }
+    }
+
     /// Whether a file is there with this hash.
     fn has(&mut self, path: &Path, sha256: Option<Sha256>) -> bool {
         let Ok(stamp) = Stamp::of_file(path) else {
             return false;
         };
-        if let Some((_, found)) = self.0.iter().find(|(known, _)| *known == stamp) {
-            return *found == sha256;
-        }
 
-        let found = Sha256::of_file(path).ok();
-        self.0.push((stamp, found));
-        found == sha256
+        let read = || Sha256::of_file(path).ok();
+        *self.0.entry(stamp).or_insert_with(read) == sha256
     }
 }

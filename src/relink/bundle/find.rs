@@ -140,7 +140,7 @@ fn wanted_by_path(written: &str, recipe: &Recipe) -> Result<Wanted> {
         bail!("{written} is not there"; "paths are relative to the recipe")
     };
 
-    let soname = binary::of(written, &file).and_then(|binary| binary.name.clone());
+    let soname = binary::of(written, &file).and_then(|binary| binary.soname.clone());
     Ok(Wanted {
         soname: soname.unwrap_or_else(|| path::name(written).into()),
         reason: Reason::Path(file),
@@ -162,7 +162,7 @@ impl<'a> Finder<'a> {
         for prefix in &supplies.built_with {
             for (name, _) in binary::libraries(prefix) {
                 let files = built_with.entry(path::name(name)).or_default();
-                files.extend(prefix.reach(name));
+                files.extend(prefix.follow_to_file(name));
             }
         }
 
@@ -225,18 +225,18 @@ fn file_on_disk(path: &Path) -> Option<File> {
         return None;
     }
 
-    Some(File::new(Blob::of_file(path).ok()?, true))
+    Some(File::executable(Blob::of_file(path).ok()?))
 }
 
 /// The folders of this machine that a binary's RPATH names, and the folder that it is in.
 fn rpath_folders(file: &File, binary: &Binary) -> Vec<PathBuf> {
-    let origin = file.blob.whole_file().and_then(|(path, _)| path.parent());
+    let origin = file.blob.file_on_disk().and_then(|(path, _)| path.parent());
     let folder_of = |entry: &String| match from_origin(entry) {
         Some(relative) => Some(origin?.join(relative)),
         None => Some(PathBuf::from(entry)),
     };
 
-    let folders = binary.search.iter().filter_map(folder_of);
+    let folders = binary.rpath.iter().filter_map(folder_of);
     folders
         .chain(origin.map(PathBuf::from))
         .filter(|folder| folder.is_absolute())

@@ -2,10 +2,10 @@
 
 use super::{conda, links, wheel};
 use crate::base::error::Result;
-use crate::base::tree::{SITE, path};
-use crate::format::binary::loader::Installed;
+use crate::base::tree::{SITE_PACKAGES, path};
+use crate::format::binary::loader::InstalledPackage;
 use crate::format::extras::Extras;
-use crate::model::format::Family;
+use crate::model::format::Ecosystem;
 use crate::model::staged::conda_site;
 use crate::plan::{PackageSpec, StagedUnit};
 
@@ -19,25 +19,25 @@ pub enum Layout {
 
 /// A package's files as they are installed.
 pub struct Arranged {
-    pub installed: Installed,
+    pub installed: InstalledPackage,
     /// What it takes to get the prefix back.
     pub extras: Extras,
 }
 
 impl Layout {
-    pub fn of(family: Family, staged: StagedUnit) -> Self {
-        match family {
-            Family::Wheel => Layout::Wheel,
-            Family::Conda => Layout::Conda {
+    pub fn of(ecosystem: Ecosystem, staged: StagedUnit) -> Self {
+        match ecosystem {
+            Ecosystem::Wheel => Layout::Wheel,
+            Ecosystem::Conda => Layout::Conda {
                 site: conda_site(staged.unit.spec.target.os(), staged.package.abi.python()),
             },
         }
     }
 
-    pub fn family(&self) -> Family {
+    pub fn ecosystem(&self) -> Ecosystem {
         match self {
-            Layout::Wheel => Family::Wheel,
-            Layout::Conda { .. } => Family::Conda,
+            Layout::Wheel => Ecosystem::Wheel,
+            Layout::Conda { .. } => Ecosystem::Conda,
         }
     }
 
@@ -50,7 +50,12 @@ impl Layout {
     }
 
     /// Where a path of the staged prefix is, once the package is `installed`.
-    pub fn place(&self, staged_path: &str, spec: &PackageSpec, installed: &Installed) -> String {
+    pub fn place(
+        &self,
+        staged_path: &str,
+        spec: &PackageSpec,
+        installed: &InstalledPackage,
+    ) -> String {
         match self {
             Layout::Wheel => wheel::place(installed.root.as_deref().unwrap_or(""), staged_path),
             Layout::Conda { site } => conda::place(spec.target.os(), site, staged_path),
@@ -68,12 +73,12 @@ fn as_wheel(staged: StagedUnit, siblings: &[StagedUnit]) -> Result<Arranged> {
 
     // The user's own Python package may share the folder with the prefix.
     if let Some(root) = &root {
-        let modules = tree.below(&path::join(SITE, root));
+        let modules = tree.below(&path::join(SITE_PACKAGES, root));
         extras.python = modules.map(|(name, _)| name.into()).collect();
     }
     extras.root = root.clone();
 
-    let installed = Installed {
+    let installed = InstalledPackage {
         name: spec.wheel_name.clone(),
         tree: files.rename(|name| wheel::place(folder, name))?,
         root,
@@ -84,7 +89,7 @@ fn as_wheel(staged: StagedUnit, siblings: &[StagedUnit]) -> Result<Arranged> {
 fn as_conda(staged: StagedUnit, site: &str) -> Result<Arranged> {
     let spec = &staged.unit.spec;
 
-    let installed = Installed {
+    let installed = InstalledPackage {
         name: spec.conda_name(),
         tree: conda::arrange(&staged.package.tree, spec.target.os(), site)?,
         root: None,

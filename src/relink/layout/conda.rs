@@ -1,14 +1,14 @@
 //! Where conda puts a prefix: at the environment's root, and on Windows under `Library/`.
 
 use crate::base::error::{Problem, Result};
-use crate::base::tree::{SITE, Tree, path};
+use crate::base::tree::{SITE_PACKAGES, Tree, path};
 use crate::model::platform::Os;
 
 /// `site` is the folder in which the environment keeps modules.
 pub fn arrange(staged: &Tree, os: Option<Os>, site: &str) -> Result<Tree> {
     let is_windows = os == Some(Os::Windows);
 
-    let mut tree = if is_windows || staged.is_folder(SITE) {
+    let mut tree = if is_windows || staged.is_folder(SITE_PACKAGES) {
         staged.rename(|name| place(os, site, name))?
     } else {
         staged.clone()
@@ -29,7 +29,7 @@ pub fn arrange(staged: &Tree, os: Option<Os>, site: &str) -> Result<Tree> {
 
 /// Where a staged file is, from the environment's root.
 pub fn place(os: Option<Os>, site: &str, staged: &str) -> String {
-    if let Some(module) = path::below(staged, SITE) {
+    if let Some(module) = path::below(staged, SITE_PACKAGES) {
         return path::join(site, module);
     }
 

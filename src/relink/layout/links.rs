@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::{stand_in, wheel};
 use crate::base::error::Result;
 use crate::base::tree::path::{self, Pattern};
-use crate::base::tree::{File, SITE, Tree};
+use crate::base::tree::{File, SITE_PACKAGES, Tree};
 use crate::format::binary::{self, Kind};
 use crate::format::extras::Extras;
 use crate::model::platform::Os;
@@ -191,7 +191,7 @@ impl<'a> Storage<'a> {
 
     /// Its soname, in the folder with the most binaries, since those are likely to search there.
     fn name_for_library<'n>(&self, real: &'n str, file: &File, names: &'n [String]) -> &'n str {
-        let soname = binary::of(real, file).and_then(|binary| binary.name.as_deref());
+        let soname = binary::of(real, file).and_then(|binary| binary.soname.as_deref());
         let preference = |name: &&str| {
             let folder = path::parent(name);
             (
@@ -221,7 +221,7 @@ fn replacement_for(name: &str, file: &File) -> Replacement {
     }
 
     // Without a soname, whoever links through a script would record the wrong name.
-    let is_linkable = binary.is_elf_library() && binary.name.is_some() && !binary.python_module;
+    let is_linkable = binary.is_elf_library() && binary.soname.is_some() && !binary.python_module;
 
     match binary.kind {
         Kind::Program => Replacement::ForwardingScript,
@@ -261,5 +261,5 @@ fn join_if_links_leave(tree: &Tree, siblings: &[StagedUnit]) -> Option<Tree> {
 }
 
 fn is_in_prefix(name: &str) -> bool {
-    path::below(name, SITE).is_none()
+    path::below(name, SITE_PACKAGES).is_none()
 }

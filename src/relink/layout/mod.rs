@@ -1,4 +1,4 @@
-//! Lays a staged prefix out as each family of formats installs it.
+//! Lays a staged prefix out as each ecosystem of formats installs it.
 
 mod arrange;
 mod conda;

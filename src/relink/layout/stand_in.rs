@@ -24,7 +24,7 @@ pub fn forwarding_script(from: &str, to: &str) -> File {
     let script =
         format!("#!/usr/bin/env bash\nexec -a \"$0\" \"$(dirname \"$0\")\"/{program} \"$@\"\n");
 
-    File::new(Blob::of_bytes(script), true)
+    File::executable(Blob::of_bytes(script))
 }
 
 #[cfg(test)]

@@ -1,12 +1,15 @@
 //! Where a wheel puts a prefix: in one folder of `site-packages`, beside the modules.
 
-use crate::base::tree::{SITE, Tree, path};
+use crate::base::tree::{SITE_PACKAGES, Tree, path};
 
 /// The wheel's folder for the prefix. `None` for a package that holds only Python's files.
 ///
 /// It is the import name, unless a module of the user's or of Python's own has that name.
 pub fn root_folder(import_name: &str, tree: &Tree) -> Option<String> {
-    if tree.keys().all(|name| path::below(name, SITE).is_some()) {
+    if tree
+        .keys()
+        .all(|name| path::below(name, SITE_PACKAGES).is_some())
+    {
         return None;
     }
 
@@ -16,7 +19,7 @@ pub fn root_folder(import_name: &str, tree: &Tree) -> Option<String> {
     };
     let is_taken = is_standard_module(import_name)
         || tree
-            .below(SITE)
+            .below(SITE_PACKAGES)
             .any(|(name, _)| is_module_of_that_name(name));
 
     if is_taken {
@@ -41,7 +44,7 @@ fn is_standard_module(name: &str) -> bool {
 
 /// Where a staged file is, from `site-packages`.
 pub fn place(root: &str, staged: &str) -> String {
-    match path::below(staged, SITE) {
+    match path::below(staged, SITE_PACKAGES) {
         Some(module) => module.into(),
         None => path::join(root, staged),
     }

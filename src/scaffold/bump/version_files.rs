@@ -48,10 +48,10 @@ fn in_toml_project(text: &str) -> Option<Range<usize>> {
 
 fn only_mention(text: &str, old: &str) -> Result<Range<usize>> {
     // A file that holds nothing but a version is meant, whichever version that is.
-    let whole_file = text.trim().trim_start_matches('v');
+    let file_on_disk = text.trim().trim_start_matches('v');
     let mut mentions: Vec<Range<usize>> = regex!(r"\d[\w.!+-]*\w|\d")
         .find_iter(text)
-        .filter(|word| word.as_str() == old || word.as_str() == whole_file)
+        .filter(|word| word.as_str() == old || word.as_str() == file_on_disk)
         .map(|word| word.range())
         .collect();
 

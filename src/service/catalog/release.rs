@@ -35,7 +35,7 @@ pub fn manifests_of(
     let manifest_name = regex!(r"^manifest(-.+)?\.json$");
     let named = assets
         .iter()
-        .filter(|asset| asset.is_whole() && manifest_name.is_match(&asset.name));
+        .filter(|asset| asset.is_uploaded() && manifest_name.is_match(&asset.name));
 
     let manifests = parallel::map(AT_ONCE, named, |asset| {
         let body = github.address(release, asset).required_page()?.body;
@@ -58,7 +58,7 @@ fn is_our_manifest(body: &[u8]) -> bool {
 /// The assets of the release for the target's label, and then those of the main release.
 pub fn offers(github: &GitHub, tag: &str, target: &Target) -> Result<Vec<Offer>> {
     let mut releases = Vec::new();
-    for tag in distinct([labelled_tag(target.label.as_deref(), tag), tag.into()]) {
+    for tag in distinct([labelled_tag(target.label.as_ref(), tag), tag.into()]) {
         releases.extend(github.published(&tag)?);
     }
     if releases.is_empty() {
@@ -73,7 +73,7 @@ pub fn offers(github: &GitHub, tag: &str, target: &Target) -> Result<Vec<Offer>>
         for (_, manifest) in manifests_of(github, release, &assets)? {
             manifests.push(manifest);
         }
-        for asset in assets.iter().filter(|asset| asset.is_whole()) {
+        for asset in assets.iter().filter(|asset| asset.is_uploaded()) {
             offers.push(Offer {
                 sha256: asset.sha256(),
                 ..Offer::new(asset.name.clone(), github.address(release, asset))

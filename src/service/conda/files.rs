@@ -12,13 +12,15 @@ use crate::base::secret::Redacted;
 use crate::base::tree::{Tree, path};
 use crate::base::{disk, net};
 use crate::model::target::Target;
+use crate::model::version::Dotted;
 use crate::service::store::{self, Fetched};
 
-/// A recipe's conda sources or build dependencies, for the target's first Python.
+/// A recipe's conda sources or build dependencies.
 pub fn fetch(
     cx: &Context,
     specs: &[String],
     target: &Target,
+    python: Option<&Dotted>,
     channels: &[Redacted],
     with_depends: bool,
 ) -> Result<Vec<Fetched>> {
@@ -33,11 +35,10 @@ pub fn fetch(
     let request = Request {
         specs,
         target,
-        python: target.python.first(),
+        python,
         channels: Channels::Only(channels),
         system,
         with_depends,
-        allows_pip: true,
     };
     download(cx, target, &solve(cx, &request)?)
 }
@@ -100,7 +101,7 @@ fn adopt(
     let file = store::adopt(cx, path, name)?;
     if package.sha256().is_some_and(|listed| listed != file.sha256) {
         let problem = problem!("{name} does not have the hash that its channel lists");
-        return Err(problem.of_kind(Kind::WrongHash));
+        return Err(problem.of_kind(Kind::Damaged));
     }
     Ok(file)
 }

@@ -95,16 +95,16 @@ pub fn run(prefix: &Path, mut command: impl FnMut() -> Result<Program>) -> Resul
 }
 
 fn run_once(conda: Program) -> Result<String> {
-    let patience = client::patience_in_seconds();
+    let timeout = client::timeout_in_seconds();
     let conda = conda
         .set("MAMBA_REMOTE_MAX_RETRIES", "0")
-        .set("MAMBA_REMOTE_CONNECT_TIMEOUT_SECS", &patience)
+        .set("MAMBA_REMOTE_CONNECT_TIMEOUT_SECS", &timeout)
         .set("MAMBA_LOG_LEVEL", "warning")
         .set("CONDA_REMOTE_MAX_RETRIES", "0")
-        .set("CONDA_REMOTE_CONNECT_TIMEOUT_SECS", &patience)
-        .set("CONDA_REMOTE_READ_TIMEOUT_SECS", &patience);
+        .set("CONDA_REMOTE_CONNECT_TIMEOUT_SECS", &timeout)
+        .set("CONDA_REMOTE_READ_TIMEOUT_SECS", &timeout);
 
-    let finished = match conda.finish(Some(net::patience())) {
+    let finished = match conda.finish(Some(net::timeout())) {
         Err(stall) if stall.kind == Kind::Unreachable => {
             return Err(no_answer().details(stall.details.clone()));
         }

@@ -27,8 +27,6 @@ pub struct Request<'a> {
     pub channels: Channels<'a>,
     pub system: System,
     pub with_depends: bool,
-    /// Lets mamba add pip where a spec names Python, as it does by default.
-    pub allows_pip: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -128,9 +126,6 @@ impl Request<'_> {
             .set("CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false");
         if !self.with_depends {
             conda = conda.arg("--no-deps");
-        }
-        if !self.allows_pip {
-            conda = conda.set("MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false");
         }
 
         if self.system == System::Target {
@@ -268,7 +263,6 @@ mod tests {
                 channels: Channels::Users,
                 system: System::Target,
                 with_depends: false,
-                allows_pip: false,
             };
             request.pins().len()
         };

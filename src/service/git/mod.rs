@@ -38,9 +38,9 @@ pub fn run(git: Program) -> Result<String> {
 pub fn ask_server(git: Program) -> Result<String> {
     let git = in_english(git)
         .set("GIT_HTTP_LOW_SPEED_LIMIT", "1")
-        .set("GIT_HTTP_LOW_SPEED_TIME", client::patience_in_seconds());
+        .set("GIT_HTTP_LOW_SPEED_TIME", client::timeout_in_seconds());
 
-    match git.finish(Some(net::patience())) {
+    match git.finish(Some(net::timeout())) {
         Ok(finished) => output_of(finished),
         Err(stall) if stall.kind == Kind::Unreachable => {
             Err(failure::unreachable().because(&stall))

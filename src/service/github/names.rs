@@ -1,5 +1,7 @@
 //! The names of tags and assets.
 
+use crate::model::variant::Variant;
+
 const LONGEST_ASSET_NAME: usize = 230;
 
 /// Whether GitHub keeps an asset's name as it is.
@@ -9,7 +11,7 @@ pub fn keeps_name(name: &str) -> bool {
 }
 
 /// The tag of a label's own release.
-pub fn labelled_tag(label: Option<&str>, tag: &str) -> String {
+pub fn labelled_tag(label: Option<&Variant>, tag: &str) -> String {
     match label {
         Some(label) => format!("{label}-{tag}"),
         None => tag.into(),
@@ -17,7 +19,7 @@ pub fn labelled_tag(label: Option<&str>, tag: &str) -> String {
 }
 
 /// The tag of the rolling release that holds one subdir of a conda channel.
-pub fn channel_tag(label: Option<&str>, subdir: &str) -> String {
+pub fn channel_tag(label: Option<&Variant>, subdir: &str) -> String {
     labelled_tag(label, &format!("conda/{subdir}"))
 }
 
@@ -39,7 +41,10 @@ mod tests {
     #[test]
     fn a_channel_has_a_tag_for_each_label_and_subdir() {
         assert_eq!(channel_tag(None, "noarch"), "conda/noarch");
-        assert_eq!(channel_tag(Some("jp6"), "noarch"), "jp6-conda/noarch");
+        assert_eq!(
+            channel_tag(Some(&Variant::new("jp6")), "noarch"),
+            "jp6-conda/noarch"
+        );
 
         assert!(is_channel_tag("jp6-conda/noarch"));
         assert!(!is_channel_tag("anaconda/v1"));

@@ -34,7 +34,7 @@ pub struct Asset {
 impl Asset {
     /// Whether its upload ended well. A failed one can leave an asset in another state, which holds
     /// the name and nothing else.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_uploaded(&self) -> bool {
         matches!(self.state.as_deref(), Some("uploaded") | None)
     }
 

@@ -15,7 +15,7 @@ use tokio::fs::File;
 use tokio::io::AsyncReadExt;
 
 use super::failure::Reply;
-use crate::base::net::{self, patiently};
+use crate::base::net::{self, with_timeout};
 use crate::base::report::Progress;
 
 const CHUNK_SIZE: usize = 256 << 10;
@@ -41,7 +41,7 @@ pub async fn send_file(
     Ok(Reply {
         status: response.status().as_u16(),
         headers: response.headers().clone(),
-        body: patiently(response.text()).await?,
+        body: with_timeout(response.text()).await?,
     })
 }
 
@@ -71,7 +71,7 @@ async fn send_unless_stalled(
     sent: &AtomicU64,
     size: u64,
 ) -> Result<Response, String> {
-    let timeout = net::patience();
+    let timeout = net::timeout();
     let mut pending = std::pin::pin!(request.send());
     let mut seen = 0;
     let mut last_move = Instant::now();

@@ -12,7 +12,7 @@ use super::failure::{Failure, Outcome, Reply};
 use super::stream;
 use crate::base::disk;
 use crate::base::error::{Problem, Result};
-use crate::base::net::{self, patiently};
+use crate::base::net::{self, with_timeout};
 use crate::base::report::{Progress, Report};
 use crate::base::retry::{RateLimit, RetryPolicy};
 use crate::base::secret::Secret;
@@ -94,7 +94,7 @@ impl<'a> Transport<'a> {
         let request = format!("{method} {}", url.path());
 
         self.outwait_rate_limits(&request, || {
-            net::block_on(patiently(self.exchange(&method, url, body)))
+            net::block_on(with_timeout(self.exchange(&method, url, body)))
         })
     }
 

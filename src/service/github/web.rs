@@ -9,6 +9,7 @@ use crate::base::net::{self, Address};
 use crate::base::process::variable;
 use crate::base::secret::{Redacted, Secret};
 use crate::base::text::url_segment;
+use crate::model::variant::Variant;
 
 const PUBLIC_SERVER: &str = "https://github.com";
 const PUBLIC_API: &str = "https://api.github.com";
@@ -70,7 +71,7 @@ impl Web {
     }
 
     /// A client adds `/SUBDIR/FILE` to this, which gives the download of that subdir's release.
-    pub fn conda_channel(&self, label: Option<&str>) -> String {
+    pub fn conda_channel(&self, label: Option<&Variant>) -> String {
         let folder = self.address("download", &channel_tag(label, ""));
         folder.as_str().trim_end_matches('/').into()
     }

@@ -14,14 +14,15 @@ use crate::model::target::Target;
 use crate::model::version::Dotted;
 use crate::service::store::{self, Fetched};
 
-/// One wheel for a target and a Python, or else one source archive.
+/// One wheel for a target and a Python, or else one source archive. A marker is not looked at.
 pub fn download(
     cx: &Context,
     requirement: &str,
     wheel_for: Option<(&Target, &Dotted)>,
     indexes: &[Redacted],
 ) -> Result<Fetched> {
-    let name = requirement.parse::<Requirement>()?.name;
+    let parsed: Requirement = requirement.parse()?;
+    let name = &parsed.name;
     let flags = match wheel_for {
         Some((target, python)) => target_flags(target, python),
         None => vec![format!("--no-binary={name}")],
@@ -38,7 +39,7 @@ pub fn download(
             .arg(&*scratch)
             .args(&flags)
             .args(index_flags(indexes))
-            .arg(requirement))
+            .arg(format!("{name}{}", parsed.range())))
     };
     if let Err(failure) = run(command) {
         let wanted = match wheel_for {

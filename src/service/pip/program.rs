@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use crate::base::disk;
 use crate::base::error::Result;
 use crate::base::process::{self, Program};
+use crate::model::target::Target;
 use crate::model::version::Dotted;
 
 /// Where a virtual environment has its Python.
@@ -69,8 +70,26 @@ impl UsersPip {
 
 /// The user's pip, still without a command.
 pub fn pip() -> Result<Program> {
+    started_with(&["-m", "pip"])
+}
+
+/// The same, deciding markers for another Linux machine.
+pub fn pip_as_on(target: &Target, python: &Dotted) -> Result<Program> {
+    let markers = target.marker_environment(python);
+
+    started_with(&[
+        "-c",
+        include_str!("../../../templates/pip_as_target.py"),
+        markers.platform_machine(),
+        markers.platform_release(),
+        &markers.python_full_version().string,
+    ])
+}
+
+fn started_with(python_arguments: &[&str]) -> Result<Program> {
     Ok(Program::new(&UsersPip::get()?.python)
-        .args(["-m", "pip", "--disable-pip-version-check", "--no-input"])
+        .args(python_arguments)
+        .args(["--disable-pip-version-check", "--no-input"])
         .unset("PIP_REQUIRE_VIRTUALENV")
         .set("PIP_USER", "0"))
 }
@@ -87,7 +106,11 @@ pub fn venv(
     if uses_users_pip {
         create = create.arg("--without-pip");
     }
-    create.arg(folder).read()?;
+    create.arg(folder).read().map_err(|failure| {
+        problem!("{} cannot make a virtual environment", python.display())
+            .help("install its venv module, which is python3-venv on Debian and Ubuntu")
+            .because(&failure)
+    })?;
 
     let venv_python = folder.join(VENV_PYTHON);
     let installer = move || {

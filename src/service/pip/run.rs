@@ -30,18 +30,18 @@ pub fn run_install(command: impl Fn() -> Result<Program>) -> Result<()> {
 fn run_once(pip: Program) -> Result<String> {
     let scratch = Scratch::new()?;
     let log = scratch.join("pip.log");
-    let patience = client::patience_in_seconds();
+    let timeout = client::timeout_in_seconds();
 
     // The variables reach the pip that installs a source archive's build requirements too.
     let pip = pip
-        .set("PIP_TIMEOUT", &patience)
-        .set("PIP_DEFAULT_TIMEOUT", &patience)
-        .args(["--timeout", &patience, "--retries", "0", "--log"])
+        .set("PIP_TIMEOUT", &timeout)
+        .set("PIP_DEFAULT_TIMEOUT", &timeout)
+        .args(["--timeout", &timeout, "--retries", "0", "--log"])
         .arg(&log);
 
     // pip's own timeout comes first, since it names the server. Ours is for the git that pip may
     // run.
-    let our_patience = net::patience() * 2 + Duration::from_secs(1);
+    let our_patience = net::timeout() * 2 + Duration::from_secs(1);
     let finished = match pip.finish(Some(our_patience)) {
         Err(stall) if stall.kind == Kind::Unreachable => return Err(retold(&stall)),
         finished => finished?,
@@ -63,6 +63,10 @@ fn retold(failure: &Problem) -> Problem {
     } else if pip_said("not a supported wheel on this platform") {
         told("pip does not take this wheel's tag on this machine")
             .of_kind(Kind::UnsupportedPlatform)
+    } else if pip_said("DO NOT MATCH THE HASHES") || pip_said(".whl is invalid") {
+        told("pip got a damaged file")
+            .help("run again; if it is damaged on the index, tell those who keep that")
+            .of_kind(Kind::Damaged)
     } else if pip_said("No matching distribution") {
         told("pip finds no release that fits")
             .help("check the name and the range, and that pip is set up with an index that has it")

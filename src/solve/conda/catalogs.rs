@@ -17,11 +17,11 @@ use crate::model::requirement::match_spec;
 use crate::service::catalog::{Catalog, Offer};
 use crate::solve::label;
 use crate::solve::search::{self, Candidate, Dependencies, Dependency, Index, Relation};
-use crate::solve::wish::Wish;
+use crate::solve::settings::Settings;
 
 pub struct Catalogs<'a> {
     cx: &'a Context<'a>,
-    wish: &'a Wish<'a>,
+    settings: &'a Settings<'a>,
     request: Vec<Dependency<Arc<Package>>>,
     environment: Environment<'a>,
     /// Taken where a package comes in both formats.
@@ -38,7 +38,7 @@ impl<'a> Catalogs<'a> {
         catalogs: &[Catalog],
         specs: &[String],
         preferred: Format,
-        wish: &'a Wish,
+        settings: &'a Settings,
     ) -> Result<Self> {
         let mut request = Vec::new();
         for spec in specs {
@@ -47,7 +47,10 @@ impl<'a> Catalogs<'a> {
 
         let mut offers: BTreeMap<String, Vec<Offer>> = BTreeMap::new();
         for catalog in catalogs {
-            for offer in catalog.conda_packages(wish.target).within(&catalog.name)? {
+            for offer in catalog
+                .conda_packages(settings.target)
+                .within(&catalog.name)?
+            {
                 if let Some(identifier) = repodata::identify(&offer.file) {
                     offers.entry(identifier.name).or_default().push(offer);
                 }
@@ -56,9 +59,9 @@ impl<'a> Catalogs<'a> {
 
         Ok(Self {
             cx,
-            wish,
+            settings,
             request,
-            environment: Environment::new(wish.target, &wish.python, specs),
+            environment: Environment::new(settings.target, &settings.python, specs),
             preferred,
             offers,
             read: RefCell::default(),
@@ -67,7 +70,7 @@ impl<'a> Catalogs<'a> {
 
     /// Solves with no regard to the dependencies whose names no catalog has.
     pub fn solve(&self) -> Result<Vec<Arc<Package>>> {
-        search::solve(self, &self.request, self.wish)
+        search::solve(self, &self.request, self.settings)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -164,7 +167,7 @@ impl<'a> Catalogs<'a> {
 
     fn candidate(&self, package: Arc<Package>) -> Candidate<Arc<Package>> {
         let Package { offer, record } = &*package;
-        let label_mismatch = || label::mismatch(offer, record.build.as_str(), self.wish.target);
+        let label_mismatch = || label::mismatch(offer, record.build.as_str(), self.settings.target);
 
         Candidate {
             version: record.version.to_string(),
@@ -200,7 +203,7 @@ impl Index for Catalogs<'_> {
         package: &Arc<Package>,
         _extra: Option<&str>,
     ) -> Result<Dependencies<Arc<Package>>> {
-        if !self.wish.with_depends {
+        if !self.settings.with_depends {
             return Ok(Dependencies::Known(Vec::new()));
         }
 

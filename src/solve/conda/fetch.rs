@@ -12,40 +12,43 @@ use crate::base::parallel;
 use crate::format::conda::virtual_packages::is_virtual;
 use crate::model::format::Format;
 use crate::service::catalog::Catalog;
-use crate::service::conda::{self, Channels, Request, System};
+use crate::service::conda::{self, Channels, Request};
 use crate::service::store::Fetched;
-use crate::solve::wish::Wish;
+use crate::solve::settings::Settings;
 
 pub fn fetch(
     cx: &Context,
     catalogs: &[Catalog],
     specs: &[String],
     preferred: Format,
-    wish: &Wish,
+    settings: &Settings,
 ) -> Result<Vec<Fetched>> {
     let request = Request {
         specs,
-        target: wish.target,
-        python: Some(&wish.python),
+        target: settings.target,
+        python: Some(&settings.python),
         channels: Channels::Users,
-        system: System::Target,
-        with_depends: wish.with_depends,
-        allows_pip: false,
+        system: settings.system,
+        with_depends: settings.with_depends,
     };
     if catalogs.is_empty() {
-        return conda::download(cx, wish.target, &conda::solve(cx, &request)?);
+        return conda::download(cx, settings.target, &conda::solve(cx, &request)?);
     }
 
-    let catalogs = Catalogs::open(cx, catalogs, specs, preferred, wish)?;
+    let catalogs = Catalogs::open(cx, catalogs, specs, preferred, settings)?;
     let chosen = catalogs.solve()?;
-    let may_use_channels = wish.with_depends && wish.registry;
+    let may_use_channels = settings.with_depends && settings.registry;
     if !may_use_channels || is_self_contained(&chosen, &catalogs) {
         return download(cx, &chosen);
     }
 
     let solution = with_channels::solve(cx, &catalogs, &request)?;
     let mut files = download(cx, &solution.from_catalogs)?;
-    files.extend(conda::download(cx, wish.target, &solution.from_channels)?);
+    files.extend(conda::download(
+        cx,
+        settings.target,
+        &solution.from_channels,
+    )?);
     Ok(files)
 }
 

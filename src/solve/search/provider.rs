@@ -11,18 +11,18 @@ use super::graph::{ABSENT, Candidates, Edge, Graph, Node, REQUEST_RANK, Rank, Ra
 use super::index::{Candidate, Dependencies, Dependency, Index, Relation};
 use crate::base::error::{Problem, Result};
 use crate::base::list::list;
-use crate::solve::wish::Wish;
+use crate::solve::settings::Settings;
 
 /// The chosen packages: those of the request in its order, and then the others by name.
 pub fn solve<I: Index>(
     index: &I,
     request: &[Dependency<I::Package>],
-    wish: &Wish,
+    settings: &Settings,
 ) -> Result<Vec<I::Package>> {
     let provider = Provider {
         index,
         request,
-        takes_prereleases: wish.prereleases,
+        takes_prereleases: settings.prereleases,
         graph: RefCell::new(Graph::new()),
     };
 
@@ -30,7 +30,7 @@ pub fn solve<I: Index>(
         Ok(solution) => Ok(provider.packages_of(solution)),
         Err(PubGrubError::NoSolution(proof)) => {
             let specs = list(request.iter().map(|dependency| &dependency.text));
-            let Wish { target, python, .. } = wish;
+            let Settings { target, python, .. } = settings;
 
             Err(problem!(
                 "nothing meets {specs} on {} with Python {python}",

@@ -18,12 +18,12 @@ use crate::service::catalog::{Catalog, Offer};
 use crate::service::pip;
 use crate::service::store::Fetched;
 use crate::solve::search::{self, Candidate, Dependencies, Dependency, Index};
-use crate::solve::wish::Wish;
+use crate::solve::settings::Settings;
 
 pub struct WheelSolver<'a> {
     cx: &'a Context<'a>,
     catalogs: &'a [Catalog],
-    wish: &'a Wish<'a>,
+    settings: &'a Settings<'a>,
     specs: &'a [String],
     requested_names: BTreeSet<String>,
     interpreter: Interpreter<'a>,
@@ -62,7 +62,7 @@ impl<'a> WheelSolver<'a> {
         cx: &'a Context,
         catalogs: &'a [Catalog],
         specs: &'a [String],
-        wish: &'a Wish,
+        settings: &'a Settings,
     ) -> Result<Self> {
         let mut requested_names = BTreeSet::new();
         for spec in specs {
@@ -73,11 +73,11 @@ impl<'a> WheelSolver<'a> {
         Ok(Self {
             cx,
             catalogs,
-            wish,
+            settings,
             specs,
             requested_names,
-            interpreter: Interpreter::new(wish.target, &wish.python),
-            markers: wish.target.marker_environment(&wish.python),
+            interpreter: Interpreter::new(settings.target, &settings.python),
+            markers: settings.target.marker_environment(&settings.python),
             learnt: Mutex::default(),
         })
     }
@@ -90,7 +90,7 @@ impl<'a> WheelSolver<'a> {
         // were listed. The search then starts again, with it among them.
         loop {
             let known_before = self.learnt().direct.len();
-            let outcome = search::solve(self, &request, self.wish);
+            let outcome = search::solve(self, &request, self.settings);
             if self.learnt().direct.len() == known_before {
                 return outcome;
             }
@@ -126,7 +126,7 @@ impl<'a> WheelSolver<'a> {
         self.cx
             .report
             .step(&format!("fetching {name} {version} with pip"));
-        let wheel_for = (self.wish.target, &self.wish.python);
+        let wheel_for = (self.settings.target, &self.settings.python);
         pip::download(self.cx, &requirement, Some(wheel_for), &[])
     }
 
@@ -146,11 +146,11 @@ impl<'a> WheelSolver<'a> {
         if is_asked_of_catalogs || !offers.is_empty() {
             return Ok(Some(self.interpreter.rank(offers)));
         }
-        if !self.wish.registry {
+        if !self.settings.registry {
             return Ok(None);
         }
 
-        let versions = pip::versions(name, self.wish.target, &self.wish.python)?;
+        let versions = pip::versions(name, self.settings.target, &self.settings.python)?;
         Ok(Some(fit::rank_versions(name, versions)))
     }
 
@@ -166,7 +166,7 @@ impl<'a> WheelSolver<'a> {
             if offer.has_metadata
                 && let Some(page) = offer.address.with_ending(".metadata").page()?
             {
-                let (fields, _) = Fields::parse(&String::from_utf8_lossy(&page.body));
+                let fields = Fields::parse(&String::from_utf8_lossy(&page.body));
                 return Ok(fields.into());
             }
         }
@@ -193,7 +193,7 @@ impl<'a> WheelSolver<'a> {
                     dependencies.push(range_dependency(requirement));
                 }
                 // What lies outside the catalogs is left out then, as a name that they lack is.
-                Some(Required::Direct(_)) if !self.wish.registry => {}
+                Some(Required::Direct(_)) if !self.settings.registry => {}
                 Some(Required::Direct(direct)) => {
                     let offer = direct.offer(required_by)?;
                     dependencies.push(direct.dependency(&offer));
@@ -227,7 +227,7 @@ impl Index for WheelSolver<'_> {
         // A server's list gives `Requires-Python` itself. A folder does not, and pip lists
         // releases that it then refuses.
         let is_on_a_server = wheel.offer.as_ref().is_some_and(|offer| !offer.is_local());
-        if is_on_a_server && !self.wish.with_depends {
+        if is_on_a_server && !self.settings.with_depends {
             return Ok(Dependencies::Known(Vec::new()));
         }
 
@@ -244,7 +244,7 @@ impl Index for WheelSolver<'_> {
         {
             return Ok(Dependencies::Unusable(why));
         }
-        if !self.wish.with_depends {
+        if !self.settings.with_depends {
             return Ok(Dependencies::Known(Vec::new()));
         }
 

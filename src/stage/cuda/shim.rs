@@ -27,7 +27,7 @@ pub fn add_shim(tree: &mut Tree, spec: &PackageSpec, siblings: &[&Tree]) -> Resu
     };
     let values = json!({ "cuda": cuda, "folder": folder, "up": path::relative(folder, "") });
 
-    let shim = File::new(Blob::of_bytes(fill(SHIM, &values)), true);
+    let shim = File::executable(Blob::of_bytes(fill(SHIM, &values)));
     tree.put(format!("{folder}/nvcc"), shim);
 
     for (event, template) in [("activate", ACTIVATE), ("deactivate", DEACTIVATE)] {

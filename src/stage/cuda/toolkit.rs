@@ -51,7 +51,7 @@ fn is_toolkit_folder(name: &str) -> bool {
 
 /// Such links only join the places that this layout makes one.
 fn is_link_to_folder(tree: &Tree, name: &str, entry: &Entry) -> bool {
-    entry.file().is_none() && tree.reach(name).is_none()
+    entry.file().is_none() && tree.follow_to_file(name).is_none()
 }
 
 /// The driver must match the user's kernel. Its stub is only for linking against.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::base::error::Result;
 use crate::base::list::list;
-use crate::base::tree::SITE;
+use crate::base::tree::SITE_PACKAGES;
 use crate::format::binary::{self, Binary};
 use crate::model::staged::StagedPackage;
 use crate::model::tag::Abi;
@@ -52,7 +52,7 @@ fn is_extension_module(name: &str, binary: &Binary) -> bool {
     name.ends_with(".pyd")
         || name.ends_with(".abi3.so")
         || Abi::of_module(name).is_some()
-        || (binary.python_module && name.starts_with(SITE))
+        || (binary.python_module && name.starts_with(SITE_PACKAGES))
 }
 
 fn abi_of_named(module: &NamedModule, spec: &PackageSpec) -> Result<Abi> {

@@ -1,10 +1,10 @@
 //! Reads what a Python project's own `.dist-info` says, for our packages to say again.
 
 use crate::base::error::Result;
-use crate::base::tree::{SITE, Tree};
+use crate::base::tree::{SITE_PACKAGES, Tree};
 use crate::format::extras::EXTRAS_FILE;
 use crate::model::entry_point::EntryPoint;
-use crate::model::fields::Fields;
+use crate::model::fields::{self, Fields};
 use crate::model::staged::Inherited;
 use crate::model::tag::Abi;
 use crate::model::version::Dotted;
@@ -13,7 +13,7 @@ use crate::model::version::Dotted;
 pub fn read(metadata: &Tree, prefix: &Tree) -> Result<Inherited> {
     let text_of = |name| metadata.text(name).map(Option::unwrap_or_default);
 
-    let (fields, description) = Fields::parse(&text_of("METADATA")?);
+    let core_metadata = text_of("METADATA")?;
 
     let mut entry_points = EntryPoint::parse_all(&text_of("entry_points.txt")?);
     let is_our_wheel = metadata.contains_key(EXTRAS_FILE);
@@ -22,8 +22,8 @@ pub fn read(metadata: &Tree, prefix: &Tree) -> Result<Inherited> {
     }
 
     Ok(Inherited {
-        fields,
-        description,
+        fields: Fields::parse(&core_metadata),
+        description: fields::description(&core_metadata),
         entry_points,
         abi: abi_of_tag(&text_of("WHEEL")?),
     })
@@ -34,7 +34,7 @@ fn needs_lost_module(point: &EntryPoint, prefix: &Tree) -> bool {
     let is_generated = point.group == "cmake.prefix" || point.object.contains("._l4trelease:");
     let package = point.object.split('.').next().unwrap_or_default();
 
-    is_generated && !prefix.contains_key(&format!("{SITE}/{package}/_l4trelease.py"))
+    is_generated && !prefix.contains_key(&format!("{SITE_PACKAGES}/{package}/_l4trelease.py"))
 }
 
 /// The ABI in the text of a `WHEEL` file.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::base::error::Result;
 use crate::base::text::fill;
-use crate::base::tree::{File, SITE, Tree};
+use crate::base::tree::{File, SITE_PACKAGES, Tree};
 use crate::plan::PackageSpec;
 
 const HOOK: &str = include_str!("../../../templates/patch_hook.py");
@@ -22,14 +22,17 @@ pub fn add_patches(tree: &mut Tree, folder: &Path, spec: &PackageSpec) -> Result
     let package = format!("_{}_patches", spec.import_name);
     let hook = fill(HOOK, json!({ "patches": by_module, "name": spec.name }));
     tree.put(
-        format!("{SITE}/{package}/__init__.py"),
+        format!("{SITE_PACKAGES}/{package}/__init__.py"),
         File::of_bytes(hook),
     );
 
     let at_startup = format!("import {package}\n");
-    tree.put(format!("{SITE}/{package}.pth"), File::of_bytes(at_startup));
+    tree.put(
+        format!("{SITE_PACKAGES}/{package}.pth"),
+        File::of_bytes(at_startup),
+    );
 
-    tree.merge(patches.rename(|file| format!("{SITE}/{package}/files/{file}"))?)
+    tree.merge(patches.rename(|file| format!("{SITE_PACKAGES}/{package}/files/{file}"))?)
 }
 
 fn python_files_in(folder: &Path) -> Result<Tree> {

@@ -3,7 +3,7 @@
 use super::inherit;
 use crate::base::error::Result;
 use crate::base::list::distinct;
-use crate::base::tree::{SITE, Tree, path};
+use crate::base::tree::{SITE_PACKAGES, Tree, path};
 use crate::model::name::{name_in, normal_name};
 use crate::model::staged::StagedPackage;
 use crate::plan::PackageSpec;
@@ -47,11 +47,11 @@ fn staged_name(name: &str) -> Option<String> {
     let found = start.captures(name)?;
 
     let folder = match found.name("scheme").map(|scheme| scheme.as_str()) {
-        Some("purelib" | "platlib") => SITE,
+        Some("purelib" | "platlib") => SITE_PACKAGES,
         Some("scripts") => "bin",
         Some("headers") => "include",
         Some(_) => "",
-        None if found.name("installed").is_some() => SITE,
+        None if found.name("installed").is_some() => SITE_PACKAGES,
         None => "bin",
     };
 
@@ -60,11 +60,11 @@ fn staged_name(name: &str) -> Option<String> {
 
 fn metadata_folders(tree: &Tree) -> Vec<String> {
     let top_level = tree
-        .below(SITE)
+        .below(SITE_PACKAGES)
         .filter_map(|(name, _)| name.split('/').next());
     let folders = top_level.filter(|top| top.ends_with(".dist-info") || top.ends_with(".egg-info"));
 
-    distinct(folders.map(|folder| path::join(SITE, folder)))
+    distinct(folders.map(|folder| path::join(SITE_PACKAGES, folder)))
 }
 
 /// That of the project with the package's name, or else the only one.

@@ -13,7 +13,7 @@ use crate::base::context::Context;
 use crate::base::disk;
 use crate::base::error::{Result, Within};
 use crate::base::list::distinct;
-use crate::base::tree::{Blob, Entry, File, SITE, Tree, path};
+use crate::base::tree::{Blob, Entry, File, SITE_PACKAGES, Tree, path};
 use crate::fetch::Spec;
 use crate::model::format::Format;
 use crate::plan::Source;
@@ -60,7 +60,7 @@ impl Unpacker<'_> {
         let tree = match self.source.spec {
             _ if self.source.keys.subdir.is_some() => tree,
             Spec::Release { .. } => prefix::of_wheel(tree)?,
-            _ => tree.into_folder(SITE),
+            _ => tree.into_folder(SITE_PACKAGES),
         };
 
         Ok(Part {

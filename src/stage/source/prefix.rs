@@ -12,7 +12,7 @@ pub fn prefix_of(cx: &Context, package: &Fetched) -> Result<Tree> {
 
     match Format::of_file(&package.name) {
         Some(Format::Wheel) => of_wheel(tree),
-        _ => of_conda(&tree),
+        Some(Format::Conda | Format::TarBz2) | None => of_conda(&tree),
     }
 }
 

@@ -101,7 +101,7 @@ fn replace_with_folder(taken: &mut Tree, name: &str, archives: &Tree, real: &str
     for (inner, entry) in archives.below(real) {
         let place = path::join(name, inner);
         if leaves_root(inner, entry)
-            && let Some(file) = archives.reach(&path::join(real, inner))
+            && let Some(file) = archives.follow_to_file(&path::join(real, inner))
         {
             taken.put(place, file.clone());
         } else {

@@ -79,7 +79,7 @@ impl Apt {
     }
 
     fn program(&self, name: &str, state: &Path) -> Program {
-        let patience = client::patience_in_seconds();
+        let timeout = client::timeout_in_seconds();
         let settings = [
             format!("APT::Architecture={}", self.arch),
             format!("APT::Architectures={}", self.arch),
@@ -88,9 +88,9 @@ impl Apt {
             "Dir::State::status=/dev/null".into(),
             format!("Dir::Cache={}", self.scratch.display()),
             "Acquire::Retries=0".into(),
-            format!("Acquire::http::Timeout={patience}"),
-            format!("Acquire::https::Timeout={patience}"),
-            format!("Acquire::ftp::Timeout={patience}"),
+            format!("Acquire::http::Timeout={timeout}"),
+            format!("Acquire::https::Timeout={timeout}"),
+            format!("Acquire::ftp::Timeout={timeout}"),
         ];
 
         Program::new(name)

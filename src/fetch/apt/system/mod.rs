@@ -117,7 +117,7 @@ impl Fetcher<'_> {
     }
 
     fn cached(&self, file: &ListedFile) -> Option<Fetched> {
-        store::cached_by(self.cx, &file.name, file.checksum.as_ref()?)
+        store::cached_by_checksum(self.cx, &file.name, file.checksum.as_ref()?)
     }
 
     /// A file from the cache, or else from the folder that apt has downloaded to.

@@ -25,11 +25,11 @@ pub(super) struct RpathSlot {
 
 impl Dynamic {
     /// The edits that set the RPATH or RUNPATH, if it fits. An empty one is removed.
-    pub fn set_search(&self, search: &str) -> Option<Vec<Edit>> {
+    pub fn set_rpath(&self, rpath: &str) -> Option<Vec<Edit>> {
         let slot = self.slot.as_ref()?;
 
-        let mut edits = vec![slot.overwrite_text(search)?];
-        if search.is_empty() {
+        let mut edits = vec![slot.overwrite_text(rpath)?];
+        if rpath.is_empty() {
             edits.push(slot.remove_entry());
         }
         Some(edits)

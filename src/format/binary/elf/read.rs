@@ -136,19 +136,19 @@ impl<Elf: FileHeader<Endian = Endianness>> ElfFile<'_, Elf> {
         };
 
         binary.needed = table.strings_of(elf::DT_NEEDED)?;
-        binary.name = table.strings_of(elf::DT_SONAME)?.pop();
+        binary.soname = table.strings_of(elf::DT_SONAME)?.pop();
 
         let symbols = Symbols::read(&table, &self.sections)?;
-        binary.search = table.rpath_entries()?;
+        binary.rpath = table.rpath_entries()?;
         binary.dynamic = Some(table.rpath_layout(&symbols.name_offsets));
-        binary.needs = symbols.needs;
+        binary.needed_versions = symbols.needed_versions;
         binary.uses_python = symbols.uses_python;
         binary.python_module = !symbols.python_modules.is_empty();
         binary.python_names = symbols.python_modules;
 
         // Some libraries can be run too, as libc can, and those have a soname.
         let mut types = segments.iter().map(|segment| segment.p_type(self.endian));
-        let is_only_run = binary.name.is_none() && types.any(|kind| kind == elf::PT_INTERP);
+        let is_only_run = binary.soname.is_none() && types.any(|kind| kind == elf::PT_INTERP);
         binary.kind = if is_shared && !table.is_pie() && !is_only_run {
             Kind::Library
         } else {
@@ -236,7 +236,7 @@ mod tests {
     }
 
     fn with_rpath(blob: &Arc<Blob>, rpath: &str) -> Option<Binary> {
-        let edits = parse(blob).dynamic.unwrap().set_search(rpath)?;
+        let edits = parse(blob).dynamic.unwrap().set_rpath(rpath)?;
         Some(parse(&blob.edited(edits)))
     }
 
@@ -252,9 +252,9 @@ mod tests {
 
         assert_eq!(binary.kind, Kind::Library);
         assert_eq!(binary.platforms[0].arch, Arch::Aarch64);
-        assert_eq!(binary.name.as_deref(), Some("liba.so.1"));
+        assert_eq!(binary.soname.as_deref(), Some("liba.so.1"));
         assert_eq!(binary.needed, ["libc.so.6"]);
-        assert_eq!(binary.search, ["/opt/lib", "/usr/lib"]);
+        assert_eq!(binary.rpath, ["/opt/lib", "/usr/lib"]);
         assert!(!binary.dynamic.unwrap().inherited);
     }
 
@@ -285,8 +285,8 @@ mod tests {
         let library = library(&[(DT_RPATH, RPATH_AT)]);
         let as_long = "$ORIGIN/../lib/ab";
 
-        assert_eq!(with_rpath(&library, "$ORIGIN").unwrap().search, ["$ORIGIN"]);
-        assert_eq!(with_rpath(&library, as_long).unwrap().search, [as_long]);
+        assert_eq!(with_rpath(&library, "$ORIGIN").unwrap().rpath, ["$ORIGIN"]);
+        assert_eq!(with_rpath(&library, as_long).unwrap().rpath, [as_long]);
         assert!(with_rpath(&library, "$ORIGIN/../lib/abc").is_none());
     }
 

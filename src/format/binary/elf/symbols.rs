@@ -9,7 +9,7 @@ use object::{Endianness, ReadRef, elf};
 use super::dynamic::DynamicTable;
 use crate::base::error::Result;
 use crate::base::tree::Blob;
-use crate::format::binary::Need;
+use crate::format::binary::SymbolVersion;
 use crate::format::binary::input::text;
 use crate::format::binary::lazy_file::{LazyFile, Region};
 
@@ -25,7 +25,7 @@ const MAX_VERSIONS_PER_LIBRARY: u16 = 256;
 pub struct Symbols {
     pub uses_python: bool,
     pub python_modules: Vec<String>,
-    pub needs: Vec<Need>,
+    pub needed_versions: Vec<SymbolVersion>,
     /// Where the name of each symbol and version is among the dynamic strings.
     pub name_offsets: Vec<u64>,
     /// For the index of each version, the name of the first symbol that is imported with it.
@@ -94,7 +94,7 @@ impl Symbols {
                 let example = self.examples.get(&version.vna_other(endian).index().0);
 
                 self.name_offsets.push(name_at);
-                self.needs.push(Need {
+                self.needed_versions.push(SymbolVersion {
                     library: table.string(library.vn_file.get(endian).into())?,
                     version: table.string(name_at)?,
                     symbol: example.and_then(|&at| table.string(at).ok()),

@@ -44,7 +44,7 @@ impl Entry {
     fn verdict(&self, driver: Option<&Dotted>) -> Verdict {
         if self.code.kind == CodeKind::Cubin {
             Verdict::Cubin
-        } else if self.code.known_to(driver) {
+        } else if self.code.compiles_with(driver) {
             Verdict::Ptx
         } else {
             Verdict::PtxTooNew

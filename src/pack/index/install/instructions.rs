@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::offer::{Home, Offer};
 use super::{conda, pip};
 use crate::base::error::Result;
+use crate::model::format::Ecosystem;
 use crate::model::manifest::Manifest;
+use crate::model::variant::Variant;
 
 #[derive(serde::Serialize)]
 pub struct Install {
@@ -31,7 +33,7 @@ pub fn commands(manifest: &Manifest, home: Home, conda_client: &str) -> Result<V
             continue;
         }
 
-        let label = machine.label.as_deref();
+        let label = machine.label.as_ref();
         let install = commands_for_target(manifest, home, conda_client, target, label)?;
         if install.pip.is_none() && install.conda.is_none() {
             continue;
@@ -51,10 +53,17 @@ fn commands_for_target(
     home: Home,
     conda_client: &str,
     target: &str,
-    label: Option<&str>,
+    label: Option<&Variant>,
 ) -> Result<Install> {
-    let files = manifest.files.iter().filter(|file| file.is_for(target));
-    let (conda_packages, wheels): (Vec<_>, Vec<_>) = files.partition(|file| file.format.is_conda());
+    let files_of = |ecosystem| -> Vec<_> {
+        let files = manifest.files.iter().filter(|file| file.is_for(target));
+        files
+            .filter(|file| file.format.ecosystem() == ecosystem)
+            .collect()
+    };
+    let wheels = files_of(Ecosystem::Wheel);
+    let conda_packages = files_of(Ecosystem::Conda);
+
     let offer_of = |files| Offer {
         release: &manifest.release,
         home,

@@ -1,5 +1,6 @@
 //! The packages that a release offers one installer on one target, and where they are.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use crate::base::error::Result;
@@ -7,6 +8,7 @@ use crate::base::list::distinct;
 use crate::base::net;
 use crate::base::text::shell_line;
 use crate::model::manifest::{Artifact, Release};
+use crate::model::variant::Variant;
 use crate::service::github::{Visibility, Web, labelled_tag};
 
 /// The folder that the printed `l4trelease download` writes to.
@@ -26,7 +28,7 @@ pub struct Offer<'a> {
     pub release: &'a Release,
     pub home: Home<'a>,
     pub target: &'a str,
-    pub label: Option<&'a str>,
+    pub label: Option<&'a Variant>,
     pub files: Vec<&'a Artifact>,
 }
 
@@ -43,15 +45,28 @@ impl Offer<'_> {
 
     /// `NAME==VERSION` for the packages that no other brings along.
     pub fn top_level_pins(&self) -> Vec<String> {
+        let brought_along = self.brought_along();
+
         let files = self.files.iter().copied();
-        distinct(files.filter(|file| !self.is_brought_along(file)).map(pin))
+        distinct(
+            files
+                .filter(|file| !brought_along.contains(&file.name))
+                .map(pin),
+        )
     }
 
     /// Of two packages that require each other, neither counts as brought along.
-    fn is_brought_along(&self, file: &Artifact) -> bool {
-        self.files.iter().any(|other| {
-            other.siblings.contains(&file.name) && !file.siblings.contains(&other.name)
-        })
+    fn brought_along(&self) -> HashSet<&String> {
+        let mut requirements = HashSet::new();
+        for file in &self.files {
+            requirements.extend(file.siblings.iter().map(|sibling| (&file.name, sibling)));
+        }
+
+        requirements
+            .iter()
+            .filter(|&&(user, required)| !requirements.contains(&(required, user)))
+            .map(|&(_, required)| required)
+            .collect()
     }
 
     /// The `file:` address of this target's `simple` or `channel` in an output folder.

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::model::manifest::{self, Manifest};
+use crate::model::variant::Variant;
 use crate::publish::github::job::{Job, Upload};
 use crate::publish::github::manifests::MergedManifest;
 use crate::publish::github::release::RemoteRelease;
 use crate::publish::github::{index, layout};
 
 /// The indexes for a draft, which no other job writes to.
-pub fn for_draft(job: &Job, manifest: &Manifest, label: Option<&str>) -> Result<Vec<Upload>> {
+pub fn for_draft(job: &Job, manifest: &Manifest, label: Option<&Variant>) -> Result<Vec<Upload>> {
     let mut uploads = Vec::new();
 
     // The server takes no empty asset.
@@ -30,7 +31,11 @@ pub fn for_draft(job: &Job, manifest: &Manifest, label: Option<&str>) -> Result<
 }
 
 /// Adds our files to the indexes of a public release. The manifest comes last.
-pub fn update(remote: &mut RemoteRelease, manifest: &Manifest, label: Option<&str>) -> Result<()> {
+pub fn update(
+    remote: &mut RemoteRelease,
+    manifest: &Manifest,
+    label: Option<&Variant>,
+) -> Result<()> {
     let sums = sums_under(manifest, label);
     if !sums.is_empty() {
         let name = layout::sums_name(&manifest.release);
@@ -50,7 +55,7 @@ pub fn update(remote: &mut RemoteRelease, manifest: &Manifest, label: Option<&st
     Ok(())
 }
 
-fn sums_under(manifest: &Manifest, label: Option<&str>) -> String {
+fn sums_under(manifest: &Manifest, label: Option<&Variant>) -> String {
     let files = manifest.under(label);
     manifest::sums(files.map(|file| (file.file.as_str(), file.sha256)))
 }

@@ -7,6 +7,7 @@ use super::indexes;
 use super::survey::{LabelSurvey, Submission, VersionSurvey};
 use crate::base::error::Result;
 use crate::model::manifest::{self, Manifest};
+use crate::model::variant::Variant;
 use crate::publish::github::job::Job;
 use crate::publish::github::release::{RemoteRelease, RollingRelease};
 use crate::publish::github::survey::{Addition, TagSurvey};
@@ -84,7 +85,7 @@ impl<'a> Version<'a> {
         Ok(())
     }
 
-    fn upload(&self, label: Option<&str>, survey: TagSurvey<'a>) -> Result<Uploaded<'a>> {
+    fn upload(&self, label: Option<&Variant>, survey: TagSurvey<'a>) -> Result<Uploaded<'a>> {
         if let Some(remote) = survey.public {
             let staged = upload::stage(&remote, survey.missing)?;
             return Ok(Uploaded::Staged(remote, staged));
@@ -99,7 +100,7 @@ impl<'a> Version<'a> {
         Ok(Uploaded::Draft(draft))
     }
 
-    fn reveal_all(&self, uploaded: Vec<(Option<&str>, Uploaded)>) -> Result<()> {
+    fn reveal_all(&self, uploaded: Vec<(Option<&Variant>, Uploaded)>) -> Result<()> {
         for (label, files) in uploaded {
             match files {
                 Uploaded::Draft(draft) => self.publish_draft(label, &draft)?,
@@ -109,7 +110,7 @@ impl<'a> Version<'a> {
         Ok(())
     }
 
-    fn publish_draft(&self, label: Option<&str>, draft: &RemoteRelease) -> Result<()> {
+    fn publish_draft(&self, label: Option<&Variant>, draft: &RemoteRelease) -> Result<()> {
         let release = &self.merged.release;
         let tag = labelled_tag(label, &release.tag);
         let make_latest = if label.is_none() && !release.prerelease {
@@ -133,7 +134,7 @@ impl<'a> Version<'a> {
 
     /// Another job has published this tag meanwhile. Ours joins it, by the rules for a public
     /// release.
-    fn join_other_job(&self, label: Option<&str>, draft: &RemoteRelease) -> Result<()> {
+    fn join_other_job(&self, label: Option<&Variant>, draft: &RemoteRelease) -> Result<()> {
         self.job.github.delete_release(&draft.release)?;
 
         let VersionSurvey { merged, labels } = VersionSurvey::new(self.job, self.submission)?;
@@ -154,7 +155,7 @@ impl<'a> Version<'a> {
     /// In a public release, the packages get their names before any index lists them.
     fn extend(
         &self,
-        label: Option<&str>,
+        label: Option<&Variant>,
         mut remote: RemoteRelease,
         staged: &[StagedUpload],
     ) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use crate::base::error::Result;
 use crate::model::manifest::{Artifact, Manifest};
+use crate::model::variant::Variant;
 use crate::publish::finished::FinishedRelease;
 use crate::publish::github::job::{Job, Upload};
 use crate::publish::github::layout;
@@ -27,7 +28,7 @@ pub struct VersionSurvey<'a> {
 }
 
 pub(super) struct LabelSurvey<'a> {
-    pub label: Option<&'a str>,
+    pub label: Option<&'a Variant>,
     pub survey: TagSurvey<'a>,
 }
 
