@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from support import ARM, QEMU, SITE, conda_info, in_wheel, make_wheel, requires, statuses, wheel_names
 
 FOO_CMAKE = """
@@ -305,3 +307,43 @@ def test_a_prefix_too_short_to_replace_in_a_binary_is_refused(project):
 
     # A wheel replaces nothing.
     project.run("build", "--format=wheel")
+
+
+@pytest.mark.parametrize("files", [["include"], ["include", "lib/cmake", "lib/libfoo.so"]])
+def test_find_package_works_across_a_split_of_headers(project, files):
+    project.write("src/foo.c", "int foo(void) { return 42; }")
+    project.write("src/foo.h", "int foo(void);")
+    project.write(
+        "src/CMakeLists.txt",
+        """
+        cmake_minimum_required(VERSION 3.20)
+        project(foo C)
+        add_library(foo SHARED foo.c)
+        set_target_properties(foo PROPERTIES VERSION 1.2.3 SOVERSION 1)
+        install(FILES foo.h DESTINATION include)
+        install(TARGETS foo EXPORT foo LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+        install(EXPORT foo FILE foo-config.cmake DESTINATION lib/cmake/foo)
+        """,
+    )
+    project.write("app/main.c", APP)
+    project.write("app/CMakeLists.txt", APP_CMAKE.replace("COMMAND gen", ""))
+    project.recipe(f"""
+        [package.foo]
+        source = "src"
+        build.cmake = true
+
+        [package.foo-dev]
+        from = "foo"
+        files = {files}
+    """)
+
+    said = project.run("build")
+
+    assert "cannot be used" not in said
+    site = project.pip("foo foo-dev") / SITE
+    for number, prefixes in enumerate([f"{site}/foo;{site}/foo_dev", project.conda("foo foo-dev")]):
+        project.sh(f"""
+            cmake -S app -B build{number} -G Ninja '-DCMAKE_PREFIX_PATH={prefixes}'
+            cmake --build build{number}
+            build{number}/app
+        """)

@@ -1,7 +1,7 @@
 //! Keeps `find_package` working when a file that a CMake export names is not in the package.
 //!
 //! An export fails as a whole if any of its files is missing. So the check for such a file goes,
-//! and a file that a split has taken is looked for where each way of installing puts it.
+//! and what a split or a parent holds is looked for where each way of installing puts it.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,9 +12,12 @@ use crate::base::digest::Sha256;
 use crate::base::error::Result;
 use crate::base::tree::{Blob, Tree, path};
 
-/// `taken` has, for each file that a split has taken, the folder of that split's wheel. Returns the
-/// files that are in neither.
-pub fn mend(tree: &mut Tree, taken: &BTreeMap<String, String>) -> Result<BTreeSet<String>> {
+/// For each file, the folder of the wheel that holds it.
+pub type Holders = BTreeMap<String, String>;
+
+/// `taken` are the files that its own splits have taken, and `of_family` all those of its parent
+/// and of that one's splits. Returns the files that no package holds.
+pub fn mend(tree: &mut Tree, taken: &Holders, of_family: &Holders) -> Result<BTreeSet<String>> {
     let mut missing = BTreeSet::new();
     let mut mended = Vec::new();
     for (name, file) in tree.files().filter(|(name, _)| name.ends_with(".cmake")) {
@@ -29,9 +32,10 @@ pub fn mend(tree: &mut Tree, taken: &BTreeMap<String, String>) -> Result<BTreeSe
             folder: path::parent(name),
             tree,
             taken,
+            of_family,
         };
         let with_fewer_checks = export.drop_failing_checks(&text, &mut missing);
-        let new_text = export.search_for_taken_files(&with_fewer_checks);
+        let new_text = export.search_in_relatives(&with_fewer_checks);
         if new_text != text {
             mended.push((name.to_string(), new_text));
         }
@@ -48,21 +52,28 @@ fn quoted_path() -> &'static Regex {
     regex!(r#""\$\{(_IMPORT_PREFIX|CMAKE_CURRENT_LIST_DIR)\}/([^";$]+)""#)
 }
 
+/// The same for one item of a quoted list, and captures the character after it too.
+fn listed_path() -> &'static Regex {
+    regex!(r#"\$\{(_IMPORT_PREFIX|CMAKE_CURRENT_LIST_DIR)\}/([^";$\n]+)([";])"#)
+}
+
 struct Export<'a> {
     folder: &'a str,
     tree: &'a Tree,
-    taken: &'a BTreeMap<String, String>,
+    taken: &'a Holders,
+    of_family: &'a Holders,
 }
 
 /// What has become of a file that an export names.
 enum Whereabouts<'a> {
     InPackage,
-    InSplit(TakenFile<'a>),
+    InRelative(RelativesFile<'a>),
     Missing,
 }
 
-struct TakenFile<'a> {
-    path: &'a str,
+/// A file or a folder.
+struct RelativesFile<'a> {
+    path: String,
     wheel_folder: &'a str,
 }
 
@@ -75,7 +86,7 @@ impl<'a> Export<'a> {
     ) -> Cow<'t, str> {
         let mut keep_or_drop = |found: &Captures| match self.locate(&found[1], &found[2]) {
             Whereabouts::InPackage => found[0].to_string(),
-            Whereabouts::InSplit(_) => String::new(),
+            Whereabouts::InRelative(_) => String::new(),
             Whereabouts::Missing => {
                 missing.insert(found[2].to_string());
                 String::new()
@@ -89,15 +100,15 @@ impl<'a> Export<'a> {
         })
     }
 
-    /// Puts a variable in place of each taken file's path, and a search that sets it at the top.
-    fn search_for_taken_files(&self, text: &str) -> String {
+    /// Puts a variable in place of each path that a relative holds, and a search that sets it at the top.
+    fn search_in_relatives(&self, text: &str) -> String {
         let mut searches = BTreeMap::new();
-        let with_variables = quoted_path().replace_all(text, |found: &Captures| {
-            let Whereabouts::InSplit(file) = self.locate(&found[1], &found[2]) else {
+        let with_variables = listed_path().replace_all(text, |found: &Captures| {
+            let Whereabouts::InRelative(file) = self.locate(&found[1], &found[2]) else {
                 return found[0].to_string();
             };
             let variable = file.variable();
-            let reference = format!("\"${{{variable}}}\"");
+            let reference = format!("${{{variable}}}{}", &found[3]);
             searches.insert(variable, file.search_command(self.folder));
             reference
         });
@@ -117,18 +128,35 @@ impl<'a> Export<'a> {
             .into_iter()
             .filter_map(|start| path::resolve(start, relative));
         for candidate in candidates {
-            if let Some((path, wheel_folder)) = self.taken.get_key_value(&candidate) {
-                return Whereabouts::InSplit(TakenFile { path, wheel_folder });
-            }
-            if self.tree.follow_to_file(&candidate).is_some() {
+            let is_own =
+                self.tree.follow_to_file(&candidate).is_some() || self.tree.is_folder(&candidate);
+            if is_own {
                 return Whereabouts::InPackage;
+            }
+
+            let mut relatives = [self.taken, self.of_family].into_iter();
+            if let Some(wheel_folder) = relatives.find_map(|holders| holder_of(holders, &candidate))
+            {
+                let path = candidate;
+                return Whereabouts::InRelative(RelativesFile { path, wheel_folder });
             }
         }
         Whereabouts::Missing
     }
 }
 
-impl TakenFile<'_> {
+/// A folder counts as held by the wheel that has its first file.
+fn holder_of<'a>(holders: &'a Holders, wanted: &str) -> Option<&'a str> {
+    if let Some(holder) = holders.get(wanted) {
+        return Some(holder);
+    }
+
+    let folder = format!("{wanted}/");
+    let (first, holder) = holders.range(folder.clone()..).next()?;
+    first.starts_with(&folder).then_some(holder)
+}
+
+impl RelativesFile<'_> {
     fn variable(&self) -> String {
         let hash = Sha256::of(format!("{}/{}", self.wheel_folder, self.path));
         format!("_l4trelease_{}", hash.short(8))
@@ -138,8 +166,8 @@ impl TakenFile<'_> {
     /// installs it, or in the folder of its own wheel.
     fn search_command(&self, export_folder: &str) -> String {
         let variable = self.variable();
-        let name = path::name(self.path);
-        let folder = path::parent(self.path);
+        let name = path::name(&self.path);
+        let folder = path::parent(&self.path);
 
         let to_prefix = path::relative(export_folder, "");
         let prefix = path::join("${CMAKE_CURRENT_LIST_DIR}", &to_prefix);
@@ -176,7 +204,7 @@ mod tests {
         let kept = r#""${_IMPORT_PREFIX}/lib/liba.so""#;
         let mut tree = package_with(format!(r#"{CHECK} {kept} "${{_IMPORT_PREFIX}}/lib/a.a")"#));
 
-        let missing = mend(&mut tree, &BTreeMap::new()).unwrap();
+        let missing = mend(&mut tree, &Holders::new(), &Holders::new()).unwrap();
 
         assert_eq!(Vec::from_iter(missing), ["lib/a.a"]);
         assert_eq!(
@@ -191,7 +219,7 @@ mod tests {
         let mut tree = package_with(format!("set(A {tool})\n{CHECK} {tool})"));
         let taken = BTreeMap::from([("bin/gen".into(), "a_tools".into())]);
 
-        let missing = mend(&mut tree, &taken).unwrap();
+        let missing = mend(&mut tree, &taken, &Holders::new()).unwrap();
 
         let variable = format!("_l4trelease_{}", Sha256::of("a_tools/bin/gen").short(8));
         let prefix = "${CMAKE_CURRENT_LIST_DIR}/../..";

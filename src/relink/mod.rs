@@ -21,4 +21,5 @@ pub mod text;
 mod third_party;
 pub mod tools;
 
+pub use layout::wheel_folder;
 pub use linker::{LinkOutcome, LinkedPackage, Linker, Linking};

@@ -1,6 +1,6 @@
 //! From all that a package could hold to what it does hold, with every edit that all formats share.
 
-use super::unsplit::Unsplit;
+use super::unsplit::{Parent, Unsplit};
 use super::{cuda, downloads, handling, python, select, source};
 use crate::base::error::Result;
 use crate::base::list::some_of;
@@ -19,8 +19,7 @@ pub struct Finisher<'a> {
     /// The units before this one.
     pub staged: &'a StagedPlan<'a>,
     pub unit: &'a Unit,
-    /// For a split, all that its parent could hold.
-    pub parent: Option<&'a Tree>,
+    pub parent: Option<&'a Parent>,
 }
 
 impl Finisher<'_> {
@@ -59,7 +58,10 @@ impl Finisher<'_> {
             return Ok(());
         }
 
-        let missing = exports::mend(tree, &taken_by_splits)?;
+        let no_family = exports::Holders::new();
+        let of_family = self.parent.map_or(&no_family, |parent| &parent.holders);
+
+        let missing = exports::mend(tree, &taken_by_splits, of_family)?;
         if !missing.is_empty() {
             self.resolver.cx.report.step(&format!(
                 "{spec}: its CMake exports name {}, which it does not hold; \
@@ -137,7 +139,10 @@ impl Finisher<'_> {
     /// The prefixes that its binaries were linked against.
     fn built_with(&self) -> Result<Vec<Tree>> {
         let edges = &self.unit.edges;
-        let mut prefixes: Vec<Tree> = self.parent.into_iter().cloned().collect();
+        let of_parent = self
+            .parent
+            .map(|parent| parent.unsplit.package.tree.clone());
+        let mut prefixes = Vec::from_iter(of_parent);
 
         let siblings = edges.build_depends_on(Side::Target);
         for sibling in self.staged.with_dependencies(siblings) {

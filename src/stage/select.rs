@@ -11,12 +11,10 @@ use crate::model::moves::Moves;
 use crate::model::staged::StagedPackage;
 use crate::plan::patterns::{check_used, destinations};
 use crate::plan::{PackageSpec, Unit};
+use crate::relink::exports::Holders;
 
 /// The old name of each file that has moved, by its new one.
 pub type OldNames = BTreeMap<String, String>;
-
-/// The import name of the split that has taken each file.
-pub type TakenFiles = BTreeMap<String, String>;
 
 pub fn apply_moves(package: &mut StagedPackage, spec: &PackageSpec) -> Result<OldNames> {
     if spec.selection.moves.is_empty() {
@@ -70,7 +68,7 @@ pub fn split(parent: &Tree, old_names: &OldNames, spec: &PackageSpec) -> Result<
 }
 
 /// Leaves in the tree only what the package keeps.
-pub fn keep(tree: &mut Tree, old_names: &OldNames, unit: &Unit) -> Result<TakenFiles> {
+pub fn keep(tree: &mut Tree, old_names: &OldNames, unit: &Unit) -> Result<Holders> {
     let spec = &unit.spec;
     let exclude = &spec.selection.exclude[..];
 
@@ -96,8 +94,8 @@ pub fn keep(tree: &mut Tree, old_names: &OldNames, unit: &Unit) -> Result<TakenF
     Ok(taken)
 }
 
-fn taken_by_splits(tree: &Tree, old_names: &OldNames, unit: &Unit) -> Result<TakenFiles> {
-    let mut taken = TakenFiles::new();
+pub fn taken_by_splits(tree: &Tree, old_names: &OldNames, unit: &Unit) -> Result<Holders> {
+    let mut taken = Holders::new();
 
     for split in &unit.edges.splits {
         let taker = &split.import_name;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::family::Families;
 use super::finish::Finisher;
 use super::source::{self, Avoided};
-use super::unsplit::Unsplit;
+use super::unsplit::{Parent, Unsplit};
 use super::{build, downloads};
 use crate::base::error::{Result, Within};
 use crate::base::tree::Tree;
@@ -18,8 +18,7 @@ pub struct Stager<'a> {
     resolver: &'a Resolver<'a>,
     recipe: &'a Recipe,
     avoided: Avoided,
-    /// What the parents held before their splits took from them.
-    parents: HashMap<UnitId, Unsplit>,
+    parents: HashMap<UnitId, Parent>,
     families: Families,
 }
 
@@ -55,7 +54,7 @@ impl<'a> Stager<'a> {
     fn stage_unit(&mut self, unit: &Unit, staged: &mut StagedPlan) -> Result<StagedPackage> {
         let parent = unit.edges.parent.map(|parent| &self.parents[&parent]);
         let unsplit = match parent {
-            Some(parent) => parent.split(&unit.spec, self.recipe)?,
+            Some(parent) => parent.unsplit.split(&unit.spec, self.recipe)?,
             None => self.produce(unit, staged)?,
         };
 
@@ -66,12 +65,13 @@ impl<'a> Stager<'a> {
             recipe: self.recipe,
             staged,
             unit,
-            parent: parent.map(|parent| &parent.package.tree),
+            parent,
         };
         let package = finisher.finish(unsplit)?;
 
         if let Some(unsplit) = for_splits {
-            self.parents.insert(unit.id, unsplit);
+            let as_parent = Parent::new(unsplit, &package.tree, unit, parent)?;
+            self.parents.insert(unit.id, as_parent);
         }
 
         Ok(package)

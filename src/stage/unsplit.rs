@@ -8,7 +8,9 @@ use crate::base::tree::Tree;
 use crate::model::staged::{Inherited, StagedPackage};
 use crate::plan::{PackageSpec, Unit};
 use crate::recipe::Recipe;
+use crate::relink::exports::Holders;
 use crate::relink::text;
+use crate::relink::wheel_folder;
 
 #[derive(Clone)]
 pub struct Unsplit {
@@ -16,6 +18,31 @@ pub struct Unsplit {
     pub old_names: OldNames,
     /// The files before any text was edited, for those that turn out to be `foreign`.
     pub unedited: Tree,
+}
+
+/// What the splits of a package are made from.
+pub struct Parent {
+    pub unsplit: Unsplit,
+    /// Where each file of the family has gone.
+    pub holders: Holders,
+}
+
+impl Parent {
+    /// `kept` are the files that stay in the package itself, and `above` is its own parent.
+    pub fn new(unsplit: Unsplit, kept: &Tree, unit: &Unit, above: Option<&Parent>) -> Result<Self> {
+        let mut holders = above.map(|above| above.holders.clone()).unwrap_or_default();
+
+        if let Some(own_folder) = wheel_folder(&unit.spec.import_name, kept) {
+            holders.extend(kept.keys().map(|name| (name.clone(), own_folder.clone())));
+        }
+        holders.extend(select::taken_by_splits(
+            &unsplit.package.tree,
+            &unsplit.old_names,
+            unit,
+        )?);
+
+        Ok(Self { unsplit, holders })
+    }
 }
 
 impl Unsplit {

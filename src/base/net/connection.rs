@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use itertools::Itertools;
 use tokio::runtime::{self, Runtime};
 
 use crate::base::error::Result;
@@ -71,11 +70,17 @@ pub fn with_retries<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
 
 /// An error with all its causes, on one line and without secrets.
 pub fn describe(error: &dyn std::error::Error) -> String {
-    let first_line = |text: String| text.lines().next().unwrap_or("").to_string();
-    let causes = std::iter::successors(Some(error), |error| error.source())
-        .map(|cause| first_line(cause.to_string()))
-        .unique()
-        .join(": ");
+    let mut told: Vec<String> = Vec::new();
+    for cause in std::iter::successors(Some(error), |error| error.source()) {
+        let text = cause.to_string();
+        let first_line = text.lines().next().unwrap_or_default();
+
+        // Some errors quote their cause.
+        if !told.iter().any(|earlier| earlier.contains(first_line)) {
+            told.push(first_line.into());
+        }
+    }
+    let causes = told.join(": ");
 
     // A signed address is as good as a token.
     let without_queries = regex!(r"\?[^\s)]*").replace_all(&causes, "");

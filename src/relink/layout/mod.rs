@@ -7,3 +7,4 @@ mod stand_in;
 mod wheel;
 
 pub use arrange::{Arranged, Layout};
+pub use wheel::root_folder as wheel_folder;
