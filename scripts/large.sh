@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the tests on large real inputs: pyarrow, LLVM and MLIR, cuDF, and l4trelease's own packages.
+# Runs the tests on large real inputs: pyarrow, LLVM and MLIR, cuDF, dask, and l4trelease's own packages.
 # It takes about half an hour and 20 GB of disk. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."

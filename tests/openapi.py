@@ -9,6 +9,7 @@ import jsonschema
 from support import TOOLS
 
 PATHS_WE_USE = re.compile(r"/repos/{owner}/{repo}($|/releases|/git/)")
+KINDS_OF_REPLY = set()
 
 
 @functools.cache
@@ -97,6 +98,15 @@ def reply_validator(route, method, status):
     return validator_of(resolved(operation["responses"].get(str(status), {})))
 
 
+def is_new_kind_of_reply(route, method, status, reply):
+    """Validating is slow, so of replies that differ only in their ids, times and hashes, one is enough."""
+    kind = (route, method, status, re.sub(r"[0-9a-f]{40,}|\d+", "0", json.dumps(reply)))
+
+    is_new = kind not in KINDS_OF_REPLY
+    KINDS_OF_REPLY.add(kind)
+    return is_new
+
+
 def violations(method, path, query, request, status, reply):
     """Each way in which a request or its reply departs from the description."""
     method = method.lower()
@@ -117,7 +127,7 @@ def violations(method, path, query, request, status, reply):
         problems.append(f"{method} {path} never answers {status}")
 
     validator = reply_validator(route, method, status)
-    if validator and reply:
+    if validator and reply and is_new_kind_of_reply(route, method, status, reply):
         # The service leaves assets in the state `starter`, which its description lacks.
         problems += [error.message for error in validator.iter_errors(reply) if "starter" not in error.message]
 

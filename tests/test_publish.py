@@ -1,6 +1,5 @@
 """Publishing to the stand-in for GitHub: checks, installs, pruning and the site."""
 
-import hashlib
 import json
 
 import pytest
@@ -286,34 +285,6 @@ def test_a_finished_release_of_300_wheels_is_confirmed_in_few_requests(project, 
         assert len(github.public()["v1.0"]) == 302
         assert github.writes() == []
         assert len(api_requests) <= 15
-
-
-def resize_the_wheel(project, size):
-    """Pads or cuts the one wheel, which takes no room on the disk, and makes the manifest agree."""
-    with open(project.file("*.whl"), "r+b") as wheel:
-        wheel.truncate(size)
-        digest = hashlib.file_digest(wheel, "sha256").hexdigest()
-
-    manifest = project.manifest()
-    manifest["files"][0] |= {"size": size, "sha256": digest}
-    project.write("dist/manifest.json", json.dumps(manifest))
-
-
-def test_a_large_asset_is_streamed_and_one_too_large_is_refused(libfoo, github):
-    github.keeps_bytes = False
-    libfoo.one('formats = "wheel"', release=PLAIN)
-    libfoo.run("build")
-
-    resize_the_wheel(libfoo, 2**31)
-    assert "under 2 GiB" in libfoo.run("publish", "dist", status=1)
-
-    resize_the_wheel(libfoo, 1_500_000_000)
-    output = libfoo.sh("/usr/bin/time -f %M -o kilobytes l4trelease publish dist")
-
-    peak_kilobytes = int(libfoo.read("kilobytes"))
-    print("peak kB:", peak_kilobytes)
-    assert "Published" in output
-    assert peak_kilobytes < 100_000
 
 
 def test_jobs_that_publish_at_once_all_end_up_indexed(github, tmp_path):

@@ -19,12 +19,9 @@ pub fn json_schema() -> Value {
     }
     // A build system that takes a table of options also takes `true`, for none.
     for (key, _) in Build::default().systems() {
-        let accepted = &mut tables["Build"]["properties"][key]["type"];
-        if accepted
-            .as_array()
-            .is_some_and(|types| types.contains(&json!("object")))
-        {
-            *accepted = json!(["object", "boolean"]);
+        let property = &mut tables["Build"]["properties"][key];
+        if property.get("additionalProperties").is_some() {
+            property["type"] = json!(["object", "boolean"]);
         }
     }
 
