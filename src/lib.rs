@@ -1,6 +1,7 @@
 //! l4trelease turns native libraries, headers and tools into wheels, conda packages and releases.
 //!
-//! Its interface is the command line, the recipe and the JSON output. The library offers [`main`] alone.
+//! Its interface is the command line, the recipe and the JSON output. The library offers [`main`]
+//! alone.
 
 #[macro_use]
 mod base;

@@ -29,7 +29,8 @@ mod allocator {
         block
     }
 
-    // SAFETY: each call goes to the system's allocator unchanged, under the caller's own guarantees.
+    // SAFETY: each call goes to the system's allocator unchanged, under the caller's own
+    // guarantees.
     unsafe impl GlobalAlloc for ExitWhenFull {
         unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
             checked(unsafe { System.alloc(layout) })

@@ -28,7 +28,8 @@ pub enum Format {
     TarBz2,
 }
 
-/// The formats that one kind of installer takes. They share a layout and a way to name dependencies.
+/// The formats that one kind of installer takes. They share a layout and a way to name
+/// dependencies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ecosystem {
     Wheel,

@@ -49,7 +49,8 @@ impl SymbolFamily {
     }
 }
 
-/// A tag's glibc minor, and the newest version that it allows of each [`SymbolFamily`], in that order.
+/// A tag's glibc minor, and the newest version that it allows of each [`SymbolFamily`], in that
+/// order.
 struct Policy(u32, [&'static str; 6]);
 
 impl Policy {

@@ -1,7 +1,8 @@
 //! Puts units in the order in which they are staged: each after those that it needs.
 //!
 //! A package and its splits are a family. Only their files show which of them need each other, so
-//! a family is staged as a whole before any outsider that needs one of it, wherever the edges allow.
+//! a family is staged as a whole before any outsider that needs one of it, wherever the edges
+//! allow.
 //! What a unit sees then does not depend on the order of the recipe, or on `--package`.
 
 use std::collections::HashMap;

@@ -100,7 +100,8 @@ impl<'a> Export<'a> {
         })
     }
 
-    /// Puts a variable in place of each path that a relative holds, and a search that sets it at the top.
+    /// Puts a variable in place of each path that a relative holds, and a search that sets it at
+    /// the top.
     fn search_in_relatives(&self, text: &str) -> String {
         let mut searches = BTreeMap::new();
         let with_variables = listed_path().replace_all(text, |found: &Captures| {

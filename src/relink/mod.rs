@@ -2,7 +2,8 @@
 //! prefix.
 //!
 //! Text, stripping and bundling are the same for all formats, and are done while staging. The
-//! [`Linker`] then lays a staged package out for one format, and points each RPATH at its libraries.
+//! [`Linker`] then lays a staged package out for one format, and points each RPATH at its
+//! libraries.
 
 pub mod bundle;
 mod cmake;

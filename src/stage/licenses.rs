@@ -11,7 +11,8 @@ use crate::recipe::{Node, Recipe};
 /// Files, and the names under which they were found.
 type Found = Vec<(String, File)>;
 
-/// Each of `license-files` is looked for beside the recipe, then in the sources, then in the prefix.
+/// Each of `license-files` is looked for beside the recipe, then in the sources, then in the
+/// prefix.
 pub fn gather(
     package: &mut StagedPackage,
     sources: &Tree,

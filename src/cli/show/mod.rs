@@ -1,6 +1,7 @@
 //! Each command's result, as text for people and as JSON for programs.
 //!
-//! Scripts rely on the JSON, so its keys are spelled out here and follow no name inside the program.
+//! Scripts rely on the JSON, so its keys are spelled out here and follow no name inside the
+//! program.
 
 mod edits;
 mod inspection;

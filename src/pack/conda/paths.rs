@@ -1,4 +1,5 @@
-//! The lists of a conda package's files: `paths.json`, and for old clients `files` and `has_prefix`.
+//! The lists of a conda package's files: `paths.json`, and for old clients `files` and
+//! `has_prefix`.
 
 use rayon::prelude::*;
 use serde_json::json;
